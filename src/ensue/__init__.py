@@ -1,0 +1,46 @@
+"""Fast, readable models of event sequences."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from ensue import datasets as datasets
+    from ensue.counts.counts import Counts as Counts
+    from ensue.counts.counts import count as count
+    from ensue.data.alphabet import END as END
+    from ensue.data.files import read as read
+    from ensue.data.sequences import Sequences as Sequences
+    from ensue.errors import EnsueError as EnsueError
+    from ensue.models.catalogue import load as load
+    from ensue.models.chain.model import MarkovChain as MarkovChain
+    from ensue.models.maxchain.model import MaxMarkovChain as MaxMarkovChain
+
+# Names load on first use, so that `import ensue` does not pay for Numba and Polars.
+_HOMES = {
+    "Counts": "counts.counts",
+    "END": "data.alphabet",
+    "EnsueError": "errors",
+    "MarkovChain": "models.chain.model",
+    "MaxMarkovChain": "models.maxchain.model",
+    "Sequences": "data.sequences",
+    "count": "counts.counts",
+    "load": "models.catalogue",
+    "read": "data.files",
+}
+__all__ = ["datasets"]
+__all__ += list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        globals()[name] = getattr(import_module(f"ensue.{_HOMES[name]}"), name)
+        return globals()[name]
+    if name in ("datasets", "errors"):
+        return import_module(f"ensue.{name}")
+    raise AttributeError(f"module 'ensue' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

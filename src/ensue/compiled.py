@@ -1,0 +1,88 @@
+"""How ensue uses Numba: `kernel` for what Python calls, `helper` for what kernels call.
+
+Kernels check no bounds, so their callers validate. They write into the caller's arrays and
+return scalars, which keeps Ctrl-C clean. Only `allocating_kernel` may create arrays: the others
+run without reference counting, which would otherwise dominate their short inner calls.
+"""
+
+import functools
+import inspect
+import logging
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def helper(function: Function) -> Function:
+    """Let kernels call a function. Python can still call it too, uncompiled."""
+    return register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function)
+
+
+def kernel(function: Function, **options: Any) -> Function:
+    """Compile a function at its first call, and keep the result on disk where possible."""
+    # Numba watches only the function's own file, and names its cache after the function.
+    function.__qualname__ += f"_{_fingerprint(function):08x}"
+    options = {"nogil": True, "_nrt": False, **_OPTIONS, **options}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no cache folder is writable
+        return numba.njit(**options)(function)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """A kernel that may create arrays."""
+    return kernel(function, _nrt=True)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered, so that they use vector instructions."""
+    return kernel(function, fastmath={"reassoc"})
+
+
+def entry_point(compiled: Function, *arguments: Any) -> Function:
+    """A kernel's machine code for arguments of these types, without the type check per call."""
+    return cast(Any, compiled).compile(tuple(numba.typeof(value) for value in arguments))
+
+
+def _fingerprint(function: Callable[..., Any]) -> int:
+    """A checksum of the files that hold a function and all of ours that it calls."""
+    checksum = _file_checksum(function.__code__.co_filename)
+    names = inspect.getclosurevars(function)
+    for _, value in sorted({**names.globals, **names.nonlocals}.items()):
+        callee = getattr(value, "py_func", value)
+        if inspect.isfunction(callee) and callee.__module__.startswith("ensue."):
+            checksum = zlib.crc32(_fingerprint(callee).to_bytes(4), checksum)
+    return checksum
+
+
+@functools.cache
+def _file_checksum(path: str) -> int:
+    return zlib.crc32(Path(path).read_bytes())
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Says, once, why the first use is slow."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("ensue."):
+            self.said = True
+            logging.getLogger("ensue").warning(
+                "ensue is compiling for this machine. It takes some seconds, on first use only."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        """Numba requires this method."""
+
+
+event.register("numba:compile", _CompileNotice())

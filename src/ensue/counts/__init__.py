@@ -1,0 +1,1 @@
+"""From `Sequences` to distinct windows with their counts."""

@@ -1,0 +1,242 @@
+"""`Sequences`: events as flat codes, with the offsets at which each sequence starts."""
+
+import copy
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from ensue.arrays import Array, Codes, Floats, Integers, owners, ragged_range, running_total
+from ensue.data.alphabet import GAP, Alphabet, Label
+from ensue.data.encoding import encode, is_table, recode
+from ensue.errors import DataError, whole_number
+
+
+class Sequences:
+    """Sequences of labelled events, in the form that the models read.
+
+    `data` is one sequence (a list, 1-D array or series) or many (a list of those, or a 2-D
+    array). A string is one label. None, NaN and "" are gaps. `alphabet` lists every label that
+    may occur, and `ends=True` closes each sequence with `END`.
+
+    >>> log = Sequences([["a", "b"], ["b", None, "c"]], ends=True)
+    >>> log[1]
+    ['b', None, 'c', END]
+    >>> log
+    <Sequences: 2 sequences, 6 events, 4 symbols>
+    """
+
+    codes: Codes
+    offsets: Integers
+    alphabet: Alphabet
+    times: Floats | None = None  # of each code; seconds since 1970 if they were dates
+    names: Array | None = None  # of each sequence
+    columns: Mapping[str, str] | None = None  # the arguments that read these from a table
+
+    def __init__(self, data: Any, alphabet: Iterable[Label] | None = None, ends: bool = False):
+        if isinstance(data, Sequences):
+            vars(self).update(vars(data))
+        else:
+            values, self.offsets = flatten(data)
+            self.codes, self.alphabet = encode(values)
+            if getattr(data, "ndim", 1) == 2:
+                self._drop_padding()
+            self._check_ends()
+        if alphabet is not None:
+            self._close(alphabet)
+        if ends:
+            self._append_ends()
+
+    @classmethod
+    def from_codes(cls, codes: Codes, offsets: Integers, alphabet: Alphabet) -> Self:
+        """Wrap arrays that are already valid."""
+        sequences = cls.__new__(cls)
+        sequences.codes, sequences.offsets, sequences.alphabet = codes, offsets, alphabet
+        sequences._check_ends()
+        return sequences
+
+    @staticmethod
+    def from_frame(
+        frame: Any,
+        symbol: str | None = None,
+        sequence: str | None = None,
+        time: str | None = None,
+        *,
+        time_format: str | None = None,
+        alphabet: Iterable[Label] | None = None,
+        ends: bool = False,
+    ) -> "Sequences":
+        """Read a pandas, Polars or Arrow table with one event per row. See `ensue.read`."""
+        from ensue.data.frames import from_frame
+
+        events = from_frame(frame, symbol, sequence, time, time_format)
+        return Sequences(events, alphabet, ends)
+
+    @property
+    def symbols(self) -> list[Label]:
+        """The labels in natural order, `END` last."""
+        return self.alphabet.symbols.tolist()
+
+    @property
+    def n_events(self) -> int:
+        """The number of events: `END` counts, and a gap does not."""
+        return int(np.count_nonzero(self.codes != GAP))
+
+    @property
+    def shape(self) -> tuple[int]:
+        """With a shape, scikit-learn takes folds by indexing, so they stay `Sequences`."""
+        return (len(self),)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __iter__(self) -> Iterator[list[Label]]:
+        return (self[number] for number in range(len(self)))
+
+    def __getitem__(self, key: Any) -> Any:
+        """One sequence as a list of labels; or, for a slice, mask or list, `Sequences`."""
+        if isinstance(key, int | np.integer):
+            number = range(len(self))[key]
+            codes = self.codes[self.offsets[number] : self.offsets[number + 1]]
+            labels = np.full(len(codes), None)
+            labels[codes != GAP] = self.alphabet.symbols[codes[codes != GAP]]
+            return labels.tolist()
+        chosen = np.arange(len(self))[key]
+        lengths = np.diff(self.offsets)[chosen]
+        subset = self._select(ragged_range(self.offsets[chosen], lengths), running_total(lengths))
+        subset.names = None if self.names is None else self.names[chosen]
+        if not self.alphabet.closed:  # a training fold must not know the test fold's labels
+            subset._drop_unused_labels()
+        return subset
+
+    def blocks(self, length: int) -> "Sequences":
+        """Cut long sequences into blocks of `length`, such as for cross-validation.
+
+        A block that continues a sequence opens with a gap, because it is not a start.
+
+        >>> list(Sequences([1, 2, 3, 4, 5]).blocks(2))
+        [[1, 2], [None, 3, 4], [None, 5]]
+        """
+        length = whole_number("length", length, 1)
+        sequence = owners(self.offsets)
+        place = np.arange(len(self.codes)) - self.offsets[sequence]
+        firsts = np.flatnonzero(place % length == 0)
+        cut = copy.copy(self)
+        cut.offsets = np.append(firsts, len(self.codes))
+        cut.names = None if self.names is None else self.names[sequence[firsts]]
+        continues = place[firsts] > 0
+        cut._insert(GAP, continues, firsts[continues], time_from=firsts[continues])
+        return cut
+
+    def __repr__(self) -> str:
+        sizes = {"sequence": len(self), "event": self.n_events, "symbol": len(self.alphabet)}
+        parts = [f"{size:,} {noun}{'s' * (size != 1)}" for noun, size in sizes.items()]
+        return f"<Sequences: {', '.join(parts)}>"
+
+    def _select(self, events: Array, offsets: Integers) -> Self:
+        subset = copy.copy(self)
+        subset.codes, subset.offsets = self.codes[events], offsets
+        subset.times = None if self.times is None else self.times[events]
+        return subset
+
+    def _insert(self, code: int, grows: Array, before: Array, time_from: Array) -> None:
+        self.codes = np.insert(self.codes, before, code)
+        self.offsets = self.offsets + running_total(grows)
+        if self.times is not None:
+            self.times = np.insert(self.times, before, self.times[time_from])
+
+    def _use(self, alphabet: Alphabet) -> None:
+        self.codes = recode(self.codes, alphabet.recoding(self.alphabet))
+        self.alphabet = alphabet
+
+    def _drop_unused_labels(self) -> None:
+        used = np.zeros(len(self.alphabet) + 1, bool)
+        used[self.codes] = True
+        labels = self.alphabet.labels
+        self._use(replace(self.alphabet, labels=labels[used[: len(labels)]]))
+
+    def _drop_padding(self) -> None:
+        """The missing cells that end a row of a 2-D array only make it rectangular."""
+        if len(self.codes) and self.codes.min() == GAP:
+            filled = self.codes.reshape(len(self), -1) != GAP
+            kept = np.logical_or.accumulate(filled[:, ::-1], axis=1)[:, ::-1]
+            self.codes, self.offsets = self.codes[kept.ravel()], running_total(kept.sum(axis=1))
+
+    def _close(self, labels: Iterable[Label]) -> None:
+        if isinstance(labels, str) or not isinstance(labels, Iterable):
+            raise DataError(f"alphabet must be a list of labels, not {labels!r:.60}")
+        _, declared = encode(list(labels))
+        self._drop_unused_labels()
+        self._use(Alphabet(declared.labels, declared.ends or self.alphabet.ends, closed=True))
+
+    def _append_ends(self) -> None:
+        self.alphabet = replace(self.alphabet, ends=True)
+        end, stops = len(self.alphabet) - 1, self.offsets[1:]
+        unfinished = np.ones(len(self), bool)
+        filled = np.diff(self.offsets) > 0
+        unfinished[filled] = self.codes[stops[filled] - 1] != end
+        self._insert(end, unfinished, stops[unfinished], time_from=stops[unfinished] - 1)
+
+    def _check_ends(self) -> None:
+        if self.alphabet.ends:
+            after_ends = np.flatnonzero(self.codes == len(self.alphabet) - 1) + 1
+            if not np.isin(after_ends, self.offsets).all():
+                raise DataError("END is followed by more events; start a new sequence after it")
+
+
+def is_sequence(value: Any) -> bool:
+    """Whether a value is a container of events, and not itself a label."""
+    return (
+        isinstance(value, Iterable)
+        and not isinstance(value, str | bytes)
+        and getattr(value, "ndim", 1) > 0
+    )
+
+
+def flatten(data: Any, many: bool = False) -> tuple[Any, Integers]:
+    """Join one sequence or many into a single column of values, with offsets."""
+    data = _ordered(data)
+    if getattr(data, "ndim", 1) == 2:
+        return np.ravel(data), np.arange(len(data) + 1) * data.shape[1]
+    if not len(data):
+        return [], np.zeros(1 if many else 2, np.int64)
+    if not is_sequence(next(iter(data))):
+        if many:
+            raise DataError("give a list of histories, or use predict_next for a single one")
+        return data, np.array([0, len(data)])
+    rows = list(data)
+    kinds = set(map(type, rows))
+    if not kinds <= {list, tuple, np.ndarray}:
+        if not all(map(is_sequence, rows)):
+            raise DataError(
+                "the data mixes labels and sequences; "
+                "give one list of labels, or a list of such lists"
+            )
+        rows = [_as_list(_ordered(row)) for row in rows]
+    offsets = running_total(np.fromiter(map(len, rows), np.int64, len(rows)))
+    if kinds == {np.ndarray} and {(row.dtype, row.ndim) for row in rows} == {(rows[0].dtype, 1)}:
+        return np.concatenate(rows), offsets
+    return list(itertools.chain.from_iterable(rows)), offsets
+
+
+def _ordered(data: Any) -> Any:
+    """Data as a container that has a length and an order."""
+    if is_table(data):
+        raise DataError("the data is a table; name its columns with Sequences.from_frame")
+    if isinstance(data, Mapping | Set) or data is None:
+        raise DataError(f"events must come in a list or array, not a {type(data).__name__}")
+    if not is_sequence(data):
+        return [data]
+    if getattr(data, "ndim", 1) > 2:
+        raise DataError(f"the array has {data.ndim} dimensions; give one row per sequence")
+    if hasattr(data, "to_pylist"):  # Arrow, whose elements are wrapped
+        import polars as pl
+
+        return pl.Series(data)
+    return data if hasattr(data, "dtype") or isinstance(data, list | tuple) else list(data)
+
+
+def _as_list(row: Any) -> Any:
+    return row.tolist() if hasattr(row, "tolist") else row

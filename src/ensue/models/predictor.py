@@ -1,0 +1,102 @@
+"""`Predictor`: a fitted model in terms of codes and states, below labels and input checks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ensue.arrays import Codes, Floats, Integers, ragged_range, running_total
+from ensue.data.alphabet import GAP, Alphabet, Label
+from ensue.data.sequences import Sequences
+from ensue.models.walker import BATCH, WORK_ROWS, Walker
+from ensue.parallel import SPAN, in_parallel, spans
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    walker: Walker
+    tables: Any
+    alphabet: Alphabet
+    start: Codes  # the state at the start of a sequence
+    memory: int  # the number of latest events that settle the state
+
+    def surprises(self, sequences: Sequences) -> Floats:
+        """The bits of each code, with 0 at a gap."""
+        recoding, offsets = self.alphabet.recoding(sequences.alphabet), sequences.offsets
+        bits = np.empty(len(sequences.codes))
+
+        def measure(span: slice) -> None:
+            first = max(span.start - self.memory, 0)
+            symbols = recoding.take(sequences.codes[first : span.stop])
+            inner = offsets[slice(*np.searchsorted(offsets, [first, span.stop]))] - first
+            states = np.empty((len(symbols) + 1, len(self.start)), np.int32)
+            bounds = np.concatenate([[0], inner, [len(symbols)]])
+            self.walker.trace(self.tables, self.start, symbols, bounds, states)
+            warm_up = span.start - first
+            self.measure(states[warm_up:], symbols[warm_up:], bits[span])
+
+        in_parallel(measure, spans(len(bits), SPAN // 4))
+        return bits
+
+    def measure(self, states: Codes, symbols: Codes, out: Floats) -> Floats:
+        """Write the bits of each symbol in its state."""
+        work = np.empty((WORK_ROWS, BATCH), np.int64)
+        self.walker.score(self.tables, states, np.maximum(symbols, 0), out, work)
+        out[symbols == GAP] = 1
+        with np.errstate(divide="ignore"):
+            return np.subtract(0, np.log2(out, out=out), out=out)
+
+    def states_after(self, histories: Sequences) -> Codes:
+        """The state after each history. A closing `END` is no part of a history."""
+        codes, starts, stops = histories.codes, histories.offsets[:-1], histories.offsets[1:]
+        alphabet = histories.alphabet
+        if alphabet.ends and len(codes):
+            stops = stops - ((stops > starts) & (codes[stops - 1] == len(alphabet) - 1))
+        lengths = np.minimum(stops - starts, self.memory)
+        recoding = self.alphabet.recoding(Alphabet(alphabet.labels))
+        symbols = recoding[codes[ragged_range(stops - lengths, lengths)]]
+        return self.moved(np.tile(self.start, (len(lengths), 1)), symbols, running_total(lengths))
+
+    def moved(self, states: Codes, symbols: Codes, offsets: Integers) -> Codes:
+        """Move each state, in place, past its own run of symbols."""
+        self.walker.follow(self.tables, symbols, offsets, states)
+        return states
+
+    def distributions(self, states: Codes) -> Floats:
+        out = np.empty((len(states), len(self.alphabet)))
+
+        def fill(span: slice) -> None:
+            self.walker.distribute(self.tables, states[span], *self._scratch(), out[span])
+
+        in_parallel(fill, self._spans(states))
+        return out
+
+    def top(self, states: Codes, k: int) -> tuple[Integers, Floats]:
+        """Each state's k likeliest codes, and their probabilities."""
+        shape = (len(states), min(k, len(self.alphabet)))
+        symbols, chances = np.empty(shape, np.int64), np.empty(shape)
+        order = self._by_background
+
+        def fill(span: slice) -> None:
+            outputs = symbols[span], chances[span]
+            self.walker.rank(self.tables, states[span], *self._scratch(), order, *outputs)
+
+        in_parallel(fill, self._spans(states))
+        return symbols, chances
+
+    def likeliest(self, states: Codes, k: int) -> dict[Label, float]:
+        """The first state's k likeliest labels, leaving out the impossible ones."""
+        symbols, chances = self.top(states, k)
+        labels = self.alphabet.symbols[symbols[0]].tolist()
+        return {label: p for label, p in zip(labels, chances[0].tolist(), strict=True) if p > 0}
+
+    @cached_property
+    def _by_background(self) -> Integers:
+        return np.argsort(-self.tables.background[:-1], kind="stable")
+
+    def _scratch(self) -> tuple[Floats, Codes]:
+        return np.zeros(len(self.alphabet) + 1), np.empty(len(self.alphabet) + 1, np.int32)
+
+    def _spans(self, states: Codes) -> list[slice]:
+        return spans(len(states), max(16 * SPAN // (len(self.alphabet) + 64), 256))

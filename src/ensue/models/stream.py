@@ -1,0 +1,51 @@
+"""`Stream`: a cursor that scores and predicts one event at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from ensue.compiled import entry_point
+from ensue.data.alphabet import END, GAP, Label
+from ensue.errors import whole_number
+from ensue.models.predictor import Predictor
+from ensue.models.walker import WORK_ROWS
+
+
+class Stream:
+    """Follows one sequence at a time, with the model as it was when the stream was opened."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor = predictor
+        self._states = predictor.start[None].copy()
+        self._codes = predictor.alphabet.index
+        batch_of_one = np.empty(1, np.int32), np.empty(1), np.empty((WORK_ROWS, 1), np.int64)
+        self._arguments = (predictor.tables, self._states, *batch_of_one)
+        self._observe = entry_point(predictor.walker.observe, *self._arguments, 0)
+
+    def observe(self, symbol: Label, time: Any = None) -> float:
+        """Return a symbol's surprise in bits, and move past it.
+
+        A missing value is a gap, and costs 0 bits. `time` is for models that keep durations.
+        """
+        try:
+            code = self._codes[symbol]
+        except (KeyError, TypeError):
+            code = self._predictor.alphabet.code(symbol)
+            if code == GAP:
+                self._predictor.moved(self._states, np.int32([GAP]), np.arange(2))
+                return 0.0
+        bits = self._observe(*self._arguments, code)
+        if symbol is END:
+            self._states[0] = self._predictor.start
+        return bits
+
+    def predict(self, k: int = 5) -> dict[Label, float]:
+        """The k likeliest next labels, with their probabilities."""
+        return self._predictor.likeliest(self._states, whole_number("k", k, 1))
+
+    def end(self) -> float:
+        """Close the sequence and start the next. Returns `END`'s surprise, or 0 without ends."""
+        if self._predictor.alphabet.ends:
+            return self.observe(END)
+        self._states[0] = self._predictor.start
+        return 0.0

@@ -1,0 +1,163 @@
+"""The loops that every model needs, compiled around the four primitives that it supplies.
+
+A model's learned arrays are its *tables*: a named tuple with a `background`, the fixed
+distribution that its sparse rows back off to. Its *state* is a short array of int32 that says
+what it remembers of the history. Symbols are codes; the one past the last means a new symbol.
+
+advance(tables, state, symbol)
+    Move the state past a symbol or a `GAP`, in place.
+probabilities(tables, states, symbols, out, work)
+    Write each symbol's probability in its state. A batch lets memory reads overlap; `work` is
+    scratch space, with `WORK_ROWS` integers for each event.
+spread(tables, state, mass, touched) -> (n_touched, weight)
+    The distribution is `mass + weight * background`. Add to `mass` through `add_mass`.
+draw(tables, state, uniform) -> symbol
+    Turn a uniform number into a draw from that distribution.
+"""
+
+import heapq
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ensue.arrays import Codes, Floats, Integers
+from ensue.compiled import allocating_kernel, helper, kernel
+
+WORK_ROWS = 6
+BATCH = 512
+
+
+@helper
+def add_mass(mass: Floats, touched: Codes, n_touched: int, symbol: int, amount: float) -> int:
+    """Add to a sparse distribution. Returns the new number of touched symbols."""
+    if amount <= 0:
+        return n_touched
+    if mass[symbol] == 0:
+        touched[n_touched] = symbol
+        n_touched += 1
+    mass[symbol] += amount
+    return n_touched
+
+
+@helper
+def pick(totals: Floats, start: int, stop: int, point: float) -> int:
+    """The first place whose running total passes the point; the last, if rounding left none."""
+    low, high = start, stop - 1
+    while low < high:
+        middle = (low + high) >> 1
+        if totals[middle] <= point:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@helper
+def _copy(source: Codes, target: Codes) -> None:
+    for place in range(len(source)):
+        target[place] = source[place]
+
+
+class Walker:
+    """One model's compiled loops. Each compiles when it is first used."""
+
+    def __init__(
+        self,
+        advance: Callable[..., None],
+        probabilities: Callable[..., None],
+        spread: Callable[..., tuple[int, float]],
+        draw: Callable[..., int],
+    ) -> None:
+        @kernel
+        def trace(tables: Any, start: Codes, symbols: Codes, offsets: Integers, out: Codes) -> None:
+            """Write the state before each symbol. `out` has a spare row, for the last move."""
+            for sequence in range(len(offsets) - 1):
+                _copy(start, out[offsets[sequence]])
+                for event in range(offsets[sequence], offsets[sequence + 1]):
+                    _copy(out[event], out[event + 1])
+                    advance(tables, out[event + 1], symbols[event])
+
+        @kernel
+        def follow(tables: Any, symbols: Codes, offsets: Integers, states: Codes) -> None:
+            """Move each state past its own sequence."""
+            for sequence in range(len(states)):
+                for event in range(offsets[sequence], offsets[sequence + 1]):
+                    advance(tables, states[sequence], symbols[event])
+
+        @kernel
+        def score(tables: Any, states: Codes, symbols: Codes, out: Floats, work: Integers) -> None:
+            for first in range(0, len(symbols), BATCH):
+                stop = first + BATCH
+                probabilities(tables, states[first:stop], symbols[first:stop], out[first:stop], work)
+
+        @kernel
+        def observe(
+            tables: Any, states: Codes, symbols: Codes, out: Floats, work: Integers, symbol: int
+        ) -> float:
+            """One symbol's surprise, as a batch of one; the state moves on."""
+            symbols[0] = symbol
+            probabilities(tables, states, symbols, out, work)
+            advance(tables, states[0], symbol)
+            return 0.0 - math.log2(out[0])
+
+        @kernel
+        def distribute(tables: Any, states: Codes, mass: Floats, touched: Codes, out: Floats) -> None:
+            """Write each state's distribution, given that the symbol is a known one."""
+            new = out.shape[1]
+            for row in range(len(states)):
+                _, weight = spread(tables, states[row], mass, touched)
+                known = 1 - (mass[new] + weight * tables.background[new])
+                for symbol in range(new):
+                    out[row, symbol] = (mass[symbol] + weight * tables.background[symbol]) / known
+                    mass[symbol] = 0
+                mass[new] = 0
+
+        @allocating_kernel
+        def rank(
+            tables: Any,
+            states: Codes,
+            mass: Floats,
+            touched: Codes,
+            by_background: Integers,
+            symbols: Integers,
+            out: Floats,
+        ) -> None:
+            """Write each state's likeliest symbols, without visiting the whole alphabet."""
+            new, k = len(by_background), out.shape[1]
+            for row in range(len(states)):
+                n_touched, weight = spread(tables, states[row], mass, touched)
+                known = 1 - (mass[new] + weight * tables.background[new])
+                best = [(-1.0, 0) for _ in range(k)]  # the least at the front; a low code wins ties
+                for place in range(n_touched + min(new, n_touched + k)):
+                    if place < n_touched:
+                        symbol = np.int64(touched[place])
+                    else:
+                        symbol = by_background[place - n_touched] if weight else place - n_touched
+                    entry = ((mass[symbol] + weight * tables.background[symbol]) / known, -symbol)
+                    is_counted = place >= n_touched and mass[symbol] > 0
+                    if entry > best[0] and symbol != new and not is_counted:
+                        heapq.heapreplace(best, entry)
+                for place in range(k - 1, -1, -1):
+                    out[row, place], negated = heapq.heappop(best)
+                    symbols[row, place] = -negated
+                for place in range(n_touched):
+                    mass[touched[place]] = 0
+
+        @kernel
+        def generate(tables: Any, state: Codes, uniforms: Floats, end: int, out: Codes) -> int:
+            """Draw known symbols until the uniforms run out or `end` comes. Returns how many."""
+            n_drawn = 0
+            for uniform in uniforms:
+                symbol = draw(tables, state, uniform)
+                if symbol < len(tables.background) - 1:
+                    out[n_drawn] = symbol
+                    n_drawn += 1
+                    if symbol == end:
+                        break
+                    advance(tables, state, symbol)
+            return n_drawn
+
+        self.trace, self.follow, self.score, self.observe = trace, follow, score, observe
+        self.distribute, self.rank, self.generate = distribute, rank, generate
