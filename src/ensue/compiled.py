@@ -27,6 +27,11 @@ def helper(function: Function) -> Function:
     return register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function)
 
 
+def view_helper(function: Function) -> Function:
+    """A helper that returns a view of an array, which Numba allows only if it is inlined."""
+    return numba.njit(inline="always")(function)
+
+
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a function at its first call, and keep the result on disk where possible."""
     # Numba watches only the function's own file, and names its cache after the function.

@@ -43,11 +43,11 @@ def add_mass(mass: Floats, touched: Codes, n_touched: int, symbol: int, amount: 
 
 @helper
 def pick(totals: Floats, start: int, stop: int, point: float) -> int:
-    """The first place whose running total passes the point; the last, if rounding left none."""
+    """The place in a run of shares where a point falls; the last, if rounding left it past them."""
     low, high = start, stop - 1
     while low < high:
         middle = (low + high) >> 1
-        if totals[middle] <= point:
+        if totals[middle + 1] - totals[start] <= point:
             low = middle + 1
         else:
             high = middle

@@ -1,0 +1,191 @@
+"""Searches that move causes within a ranking: hill climbing, and the default's local moves.
+
+A move is a run of neighbour swaps, and a swap changes only the windows that hold both causes.
+"""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from ensue.arrays import Array, Codes, Integers
+from ensue.compiled import kernel
+from ensue.errors import SettingError
+from ensue.models.maxchain.alignment import Levels, align
+from ensue.models.maxchain.evidence import Evidence, Tally, count_row, decide, occurring, windows_of
+from ensue.models.maxchain.rows import Prior, Rows, set_row
+
+MAX_HILLCLIMB = 200  # causes; its time grows with their cube
+
+_GAIN = 1e-7  # nats; anything less may be rounding
+_BLOCK = 24  # neighbours that are rearranged together
+_SHAKES = 12  # tries, since the last gain, at leaving a local optimum
+_BUDGET = 1 << 26  # postings visited, or as many as there are if that is more
+_CALL = 2000  # the cost of one evaluation, in postings
+
+
+class _Ranked(NamedTuple):
+    """A ranking with its rows, which are counted again only when they are needed."""
+
+    ranking: Codes
+    deciders: Codes
+    rows: Rows
+    is_stale: Array
+    tally: Tally
+    observed: Codes  # the causes that `levels` is about
+    levels: Levels
+    work: Integers  # one number: the postings visited
+
+
+class _Climb:
+    """Moves within a run of the ranking, whose levels must stay between its neighbours'."""
+
+    def __init__(self, evidence: Evidence, prior: Prior, ranking: Codes, deciders: Codes) -> None:
+        sizes = np.diff(evidence.starts)
+        rows = Rows.with_room(np.minimum(sizes, len(prior.background)))
+        self.evidence, self.prior, self.ranking = evidence, prior, ranking
+        self.ranked = _Ranked(
+            ranking,
+            deciders,
+            rows,
+            np.ones(len(sizes), bool),
+            Tally.empty(len(prior.background)),
+            np.empty_like(ranking),
+            Levels.with_room(len(ranking)),
+            np.zeros(1, np.int64),
+        )
+        self.places, self.floor, self.ceiling = range(len(ranking)), 0.0, 1.0
+
+    def move(self, source: int, target: int) -> None:
+        _move(self.evidence, self.ranked, source, target)
+
+    def swap(self, upper: int, lower: int) -> None:
+        self.move(lower, upper)
+        self.move(upper + 1, lower)
+
+    def value(self, to_beat: float = -np.inf) -> float:
+        """The run's aligned score; or, if that cannot pass `to_beat`, a bound on it."""
+        ranked, causes = self.ranked, self.ranking[self.places.start : self.places.stop]
+        ranked.work[0] += _CALL
+        score, n_observed = _refresh(self.evidence, self.prior, ranked, causes)
+        if score <= to_beat:
+            return score
+        observed = ranked.observed[:n_observed]
+        return score - align(ranked.rows, observed, self.floor, self.ceiling, ranked.levels)
+
+    def levels(self) -> Array:
+        """The level at each place of the run, or NaN for a cause that decides nothing."""
+        self.value()
+        is_observed = self.ranked.rows.lengths[self.ranking[self.places]] > 0
+        levels = np.full(len(is_observed), np.nan)
+        levels[is_observed] = self.ranked.levels.levels[: is_observed.sum()]
+        return levels
+
+    def arrange(self, causes: list[int]) -> None:
+        for place, cause in zip(self.places, causes, strict=True):
+            self.move(self.place_of(cause), place)
+
+    def place_of(self, cause: int) -> int:
+        return self.places[self.causes().index(cause)]
+
+    def causes(self) -> list[int]:
+        return self.ranking[self.places.start : self.places.stop].tolist()
+
+    def settle(self, budget: int) -> float:
+        """Put each cause in its best place, until none gains. Returns the value reached."""
+        best, unmoved = self.value(), 0
+        for cause in itertools.cycle(self.causes()):
+            if unmoved == len(self.places) or self.ranked.work[0] > budget:
+                break
+            here = best_place = self.place_of(cause)
+            unmoved += 1
+            for place in self.places:
+                self.move(here, place)
+                here = place
+                if (value := self.value(best + _GAIN)) > best + _GAIN:
+                    best, best_place, unmoved = value, place, 1
+            self.move(here, best_place)
+        return best
+
+
+def hillclimb(evidence: Evidence, prior: Prior, random: np.random.Generator) -> tuple[Codes, Codes]:
+    """From a random ranking, try swapping each cause with every lower one, and keep the gains."""
+    ranking = random.permutation(occurring(evidence))
+    if len(ranking) > MAX_HILLCLIMB:
+        raise SettingError(
+            f"search='hillclimb' ranks at most {MAX_HILLCLIMB} symbols, and there are "
+            f"{len(ranking):,}; use search='auto'"
+        )
+    climb = _Climb(evidence, prior, ranking, decide(evidence, ranking))
+    best = climb.value()
+    for upper, lower in itertools.combinations(climb.places, 2):
+        climb.swap(upper, lower)
+        if (value := climb.value(best + _GAIN)) > best + _GAIN:
+            best = value
+        else:
+            climb.swap(upper, lower)
+    return ranking, climb.ranked.deciders
+
+
+def improve(
+    evidence: Evidence, prior: Prior, ranking: Codes, deciders: Codes, random: np.random.Generator
+) -> None:
+    """Improve a ranking and its deciders in place, within a budget of work."""
+    climb = _Climb(evidence, prior, ranking, deciders)
+    levels = climb.levels()
+    budget = int(climb.ranked.work[0]) + max(_BUDGET, 2 * len(evidence.postings))
+    if len(ranking) <= _BLOCK:
+        _shake(climb, budget, random)
+        return
+    floors = np.fmax.accumulate(np.append(levels, 0)[::-1])[::-1]
+    for start in range(0, len(ranking), _BLOCK):
+        if climb.ranked.work[0] > budget:
+            break
+        climb.places = range(start, min(start + _BLOCK, len(ranking)))
+        climb.floor = floors[climb.places.stop]
+        climb.settle(budget)
+        climb.ceiling = np.nanmin(np.append(climb.levels(), climb.ceiling))
+
+
+def _shake(climb: _Climb, budget: int, random: np.random.Generator) -> None:
+    """Settle; then disturb the best ranking and settle again, while that keeps gaining."""
+    best, best_causes, failures = climb.settle(budget), climb.causes(), 0
+    while failures < _SHAKES and len(best_causes) > 2 and climb.ranked.work[0] <= budget:
+        for source, target in random.integers(len(best_causes), size=(3, 2)).tolist():
+            climb.move(source, target)
+        if (value := climb.settle(budget)) > best + _GAIN:
+            best, best_causes, failures = value, climb.causes(), 0
+        else:
+            climb.arrange(best_causes)
+            failures += 1
+
+
+@kernel
+def _move(evidence: Evidence, ranked: _Ranked, source: int, target: int) -> None:
+    direction = 1 if target > source else -1
+    for here in range(source, target, direction):
+        place = min(here, here + direction)
+        falling, rising = ranked.ranking[place], ranked.ranking[place + 1]
+        ranked.ranking[place], ranked.ranking[place + 1] = rising, falling
+        ranked.work[0] += len(windows_of(evidence, rising))
+        for window in windows_of(evidence, rising):
+            if ranked.deciders[np.uint64(window)] == falling:
+                ranked.deciders[np.uint64(window)] = rising
+                ranked.is_stale[falling] = ranked.is_stale[rising] = True
+
+
+@kernel
+def _refresh(evidence: Evidence, prior: Prior, ranked: _Ranked, causes: Codes) -> tuple[float, int]:
+    """Bring some rows up to date. Returns their score, and how many have windows."""
+    score, n_observed = 0.0, 0
+    for cause in causes:
+        if ranked.is_stale[cause]:
+            n_seen = count_row(evidence, cause, ranked.deciders, cause, ranked.tally)
+            set_row(ranked.rows, cause, ranked.tally, n_seen, prior)
+            ranked.is_stale[cause] = False
+            ranked.work[0] += len(windows_of(evidence, cause)) + 8 * n_seen
+        if ranked.rows.lengths[cause]:
+            score += ranked.rows.scores[cause]
+            ranked.observed[n_observed] = cause
+            n_observed += 1
+    return score, n_observed
