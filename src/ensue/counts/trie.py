@@ -123,7 +123,9 @@ def _scan(
     most = int((nodes.stops - nodes.starts).sum())
     sizes = np.zeros((len(nodes.older), 2), dtype)
     most_children = most if length < depth else 0
-    children = _Contexts(*(np.empty(most_children, kind) for kind in (np.int32, np.int64, np.int64)))
+    children = _Contexts(
+        *(np.empty(most_children, kind) for kind in (np.int32, np.int64, np.int64))
+    )
     most_steps = min(most, len(sizes) * n_symbols)
     rows = _Rows(sizes, np.empty(most_steps, np.int32), np.empty((most_steps, 2), dtype))
     if length == windows.layout.order:

@@ -82,7 +82,13 @@ def pack_events(codes: Codes, offsets: Integers, layout: Layout, span: slice, ou
 
 @kernel
 def _pack_word(
-    codes: Codes, offsets: Integers, sequence: int, first: int, layout: Layout, word: int, out: Array
+    codes: Codes,
+    offsets: Integers,
+    sequence: int,
+    first: int,
+    layout: Layout,
+    word: int,
+    out: Array,
 ) -> None:
     """Roll one word's lags along the events from `first` on, which is in `sequence`."""
     bits = layout.bits

@@ -8,7 +8,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from ensue.arrays import Array, Codes, Floats, Integers, owners, ragged_range, running_total
+from ensue.arrays import (
+    Array,
+    Codes,
+    Floats,
+    Integers,
+    owners,
+    ragged_range,
+    row_sums,
+    running_total,
+)
 from ensue.data.alphabet import GAP, Alphabet, Label
 from ensue.data.encoding import encode, is_table, recode
 from ensue.errors import DataError, whole_number
@@ -83,6 +92,11 @@ class Sequences:
     def n_events(self) -> int:
         """The number of events: `END` counts, and a gap does not."""
         return int(np.count_nonzero(self.codes != GAP))
+
+    @property
+    def lengths(self) -> Integers:
+        """The number of events in each sequence."""
+        return row_sums(self.codes != GAP, self.offsets)
 
     @property
     def shape(self) -> tuple[int]:

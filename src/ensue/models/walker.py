@@ -90,7 +90,9 @@ class Walker:
         def score(tables: Any, states: Codes, symbols: Codes, out: Floats, work: Integers) -> None:
             for first in range(0, len(symbols), BATCH):
                 stop = first + BATCH
-                probabilities(tables, states[first:stop], symbols[first:stop], out[first:stop], work)
+                probabilities(
+                    tables, states[first:stop], symbols[first:stop], out[first:stop], work
+                )
 
         @kernel
         def observe(
@@ -103,7 +105,9 @@ class Walker:
             return 0.0 - math.log2(out[0])
 
         @kernel
-        def distribute(tables: Any, states: Codes, mass: Floats, touched: Codes, out: Floats) -> None:
+        def distribute(
+            tables: Any, states: Codes, mass: Floats, touched: Codes, out: Floats
+        ) -> None:
             """Write each state's distribution, given that the symbol is a known one."""
             new = out.shape[1]
             for row in range(len(states)):

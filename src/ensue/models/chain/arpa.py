@@ -41,7 +41,11 @@ def write_arpa(predictor: Predictor, path: FilePath) -> None:
                 if n < len(levels):
                     lines = lines.with_columns(weight=_log_weights(predictor.tables, grams))
                 lines.write_csv(
-                    file, include_header=False, separator="\t", quote_style="never", float_precision=7
+                    file,
+                    include_header=False,
+                    separator="\t",
+                    quote_style="never",
+                    float_precision=7,
                 )
         file.write(b"\n\\end\\\n")
 

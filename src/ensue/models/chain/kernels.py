@@ -80,7 +80,9 @@ def _find_together(codes: Codes, n_codes: int, n_lanes: int, work: Integers) -> 
 
 
 @helper
-def probabilities(tables: Tables, states: Codes, symbols: Codes, out: Floats, work: Integers) -> None:
+def probabilities(
+    tables: Tables, states: Codes, symbols: Codes, out: Floats, work: Integers
+) -> None:
     """All events go down the tree together. Each has a lane, until its context runs out."""
     trie, n_symbols = tables.trie, len(tables.background) - 1
     targets, places, sizes, events, nodes = work[0], work[1], work[2], work[4], work[5]

@@ -47,7 +47,9 @@ class MarkovChain(WindowModel):
         commonest = np.argsort(-evidence, kind="stable")[:limit]
         contexts, evidence = windows.matrix(starts[commonest])[:, :-1], evidence[commonest]
         if windows.layout.order:
-            dead_ends = np.setdiff1d(range(len(predictor.alphabet.labels)), windows.column(0, starts))
+            dead_ends = np.setdiff1d(
+                range(len(predictor.alphabet.labels)), windows.column(0, starts)
+            )
             unobserved = np.full((len(dead_ends), contexts.shape[1]), GAP, np.int32)
             unobserved[:, 0] = dead_ends
             contexts = np.vstack([contexts, unobserved])[:limit]
@@ -95,7 +97,9 @@ class MarkovChain(WindowModel):
     def _restore(self, contents: Contents, alphabet: Alphabet) -> None:
         counts = self._restore_counts(contents, alphabet)
         parameters = contents.array("smoothing", np.float64, 2)
-        require(len(parameters) == counts.order + 1 and smoothing.are_valid(parameters), "smoothing")
+        require(
+            len(parameters) == counts.order + 1 and smoothing.are_valid(parameters), "smoothing"
+        )
         self._assemble(counts, build_trie(counts.windows, len(alphabet), counts.order), parameters)
 
     def _seen(self) -> Counts:

@@ -40,7 +40,9 @@ def index_causes(windows: Windows, n_causes: int, lag_stride: int) -> Evidence:
 
     def list_causes(n: int) -> None:
         for part in spans(pieces[n].stop - pieces[n].start):
-            _list_causes(windows, pieces[n].start + part.start, lag_stride, causes[pieces[n]][part], sizes[n])
+            _list_causes(
+                windows, pieces[n].start + part.start, lag_stride, causes[pieces[n]][part], sizes[n]
+            )
 
     in_parallel(list_causes, range(len(pieces)))
     starts = running_total(sizes.sum(axis=0))
@@ -102,7 +104,9 @@ def clear(tally: Tally, n_seen: int) -> None:
 
 
 @kernel
-def _list_causes(windows: Windows, first: int, lag_stride: int, out: Codes, sizes: Integers) -> None:
+def _list_causes(
+    windows: Windows, first: int, lag_stride: int, out: Codes, sizes: Integers
+) -> None:
     for lag in range(out.shape[1]):
         word, shift = locate(windows.layout, lag)
         for row in range(len(out)):

@@ -49,7 +49,9 @@ def _matrix_of(table: Mapping[Any, Any]) -> tuple[Any, list[Any]]:
     matrix = sparse.dok_array((len(places), len(places)))
     for label, row in table.items():
         if not isinstance(row, Mapping) or not row.keys() <= places.keys():
-            raise DataError(f"the row of {label!r} must map symbols that have rows to probabilities")
+            raise DataError(
+                f"the row of {label!r} must map symbols that have rows to probabilities"
+            )
         for following, probability in row.items():
             matrix[places[label], places[following]] = probability
     return matrix, list(places)

@@ -87,7 +87,9 @@ def _recount(evidence: Evidence, cause: int, deciders: Codes, tally: Tally, out:
 
 
 @kernel
-def _open(evidence: Evidence, prior: Prior, contest: _Contest, deciders: Codes, tally: Tally) -> None:
+def _open(
+    evidence: Evidence, prior: Prior, contest: _Contest, deciders: Codes, tally: Tally
+) -> None:
     standings = contest.standings
     for cause in range(len(standings)):
         _recount(evidence, cause, deciders, tally, standings[cause])

@@ -7,7 +7,7 @@ from ensue.counts.counts import Counts
 from ensue.counts.distinct import distinct
 from ensue.counts.trie import build_trie
 from ensue.counts.windows import Windows, layout_for, pack_columns
-from ensue.data.alphabet import Alphabet, GAP, START
+from ensue.data.alphabet import GAP, START, Alphabet
 from ensue.models import smoothing
 from ensue.models.maxchain.alignment import aligned_rows
 from ensue.models.maxchain.evidence import NOBODY, Evidence, decide, index_causes
@@ -62,7 +62,9 @@ def _prior(windows: Windows, alphabet: Alphabet, smooth: bool) -> Prior:
         return Prior(0.0, 0.0, np.append(np.full(len(alphabet), 1 / len(alphabet)), 0))
     trie = build_trie(windows, len(alphabet), 1)
     parameters = smoothing.tune(trie, windows, 1, len(alphabet) + (not alphabet.closed))
-    background, _ = smoothing.root_distribution(trie, parameters, len(alphabet), not alphabet.closed)
+    background, _ = smoothing.root_distribution(
+        trie, parameters, len(alphabet), not alphabet.closed
+    )
     return Prior(parameters[1, smoothing.DISCOUNT], parameters[1, smoothing.STRENGTH], background)
 
 

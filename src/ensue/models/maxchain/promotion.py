@@ -15,7 +15,15 @@ import numpy as np
 
 from ensue.arrays import Codes, Floats, Integers
 from ensue.compiled import helper, kernel
-from ensue.models.maxchain.evidence import Evidence, Tally, add_window, clear, count_row, occurring, windows_of
+from ensue.models.maxchain.evidence import (
+    Evidence,
+    Tally,
+    add_window,
+    clear,
+    count_row,
+    occurring,
+    windows_of,
+)
 from ensue.models.maxchain.rows import Prior, log_probability, score_of, total_of
 from ensue.parallel import SPAN, in_parallel
 
@@ -71,7 +79,9 @@ def promote(evidence: Evidence, prior: Prior) -> tuple[Codes, Codes]:
 
 
 @kernel
-def _refit(evidence: Evidence, prior: Prior, progress: _Progress, causes: Codes, tally: Tally) -> None:
+def _refit(
+    evidence: Evidence, prior: Prior, progress: _Progress, causes: Codes, tally: Tally
+) -> None:
     """Update the fits of the windows that these causes decide."""
     for cause in causes:
         n_seen = count_row(evidence, cause, progress.deciders, cause, tally)
@@ -85,7 +95,9 @@ def _refit(evidence: Evidence, prior: Prior, progress: _Progress, causes: Codes,
 
 
 @helper
-def _queue_by_tier(evidence: Evidence, progress: _Progress, cause: int, queue: Codes, ends: Integers) -> None:
+def _queue_by_tier(
+    evidence: Evidence, progress: _Progress, cause: int, queue: Codes, ends: Integers
+) -> None:
     """List a cause's windows, lowest tier first. Tier t ends at `ends[t]`."""
     ends[:] = 0
     for window in windows_of(evidence, cause):
@@ -158,5 +170,7 @@ def _try_out(
             for window in taken:
                 symbol = evidence.following[window]
                 progress.deciders[window] = cause
-                progress.fits[window] = log_probability(prior, symbol, tally.counts[symbol], total, n_seen)
+                progress.fits[window] = log_probability(
+                    prior, symbol, tally.counts[symbol], total, n_seen
+                )
         clear(tally, n_seen)

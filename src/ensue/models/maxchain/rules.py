@@ -86,7 +86,9 @@ def deciding_rule(tables: Tables, lags: Codes) -> tuple[int, int]:
 
 
 @helper
-def probabilities(tables: Tables, states: Codes, symbols: Codes, out: Floats, work: Integers) -> None:
+def probabilities(
+    tables: Tables, states: Codes, symbols: Codes, out: Floats, work: Integers
+) -> None:
     for event, symbol in enumerate(symbols):
         rule, _ = deciding_rule(tables, states[event])
         step = find(tables.following, tables.starts[rule], tables.starts[rule + 1], symbol)

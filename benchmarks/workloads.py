@@ -1,0 +1,70 @@
+"""The inputs of the benchmarks: a synthetic stream, and real logs."""
+
+import os
+from pathlib import Path
+
+import numba
+import numpy as np
+import polars as pl
+
+import ensue
+
+REAL_SETS = [
+    "hdfs",
+    "sleep_dod",
+    "adl_ordonez",
+    "helpdesk",
+    "mvad",
+    "watch_and_help",
+    "virtualhome",
+    "btc_1h",
+    "wikispeedia",
+    "fifa",
+]
+
+
+def synthetic(n_events, n_symbols, seed=0):
+    """Half of the events are a fixed function of the two before.
+
+    The rest are uniform for up to 20 symbols, else Zipf with exponent 1.1. Every symbol occurs.
+    """
+    random, fixed = np.random.default_rng(seed), np.random.default_rng(0)
+    weights = np.arange(1, n_symbols + 1) ** (0 if n_symbols <= 20 else -1.1)
+    weights = fixed.permutation(weights / weights.sum())
+    events = np.empty(n_events, np.int64)
+    for part in np.array_split(events, 16):  # in parts, to stay out of the peak memory
+        part[:] = random.choice(n_symbols, len(part), p=weights)
+    _follow_rule(events, random.integers(2, size=n_events, dtype=bool), n_symbols)
+    if n_events >= n_symbols:
+        absent = np.flatnonzero(np.bincount(events, minlength=n_symbols) == 0)
+        spare = np.flatnonzero(np.bincount(events)[events[: 10 * n_symbols]] > 20)
+        events[random.choice(spare, len(absent), replace=False)] = absent
+    return events
+
+
+@numba.njit
+def _follow_rule(events, follows, n_symbols):
+    for t in range(2, len(events)):
+        if follows[t]:
+            events[t] = (31 * events[t - 1] + 17 * events[t - 2] + 7) % n_symbols
+
+
+def real_path(name):
+    """A set's file in the folder `ENSUE_DATA`; docs/benchmarks.md names the sources."""
+    return Path(os.environ["ENSUE_DATA"]) / f"{name}.csv.gz"
+
+
+def real_split(name):
+    """Training and held-out sequences, over the closed alphabet of the whole set."""
+    frame = pl.read_csv(real_path(name), infer_schema=False)
+    if name == "hdfs":
+        frame = frame.filter(pl.col("label") == "0")
+    log = ensue.Sequences.from_frame(frame, time="", alphabet=frame["symbol"].unique())
+    if len(log) >= 20:
+        held_out = np.arange(len(log)) % 5 == 4
+        return log[~held_out], log[held_out]
+    cuts = [(events, len(events) - len(events) // 5) for events in log]
+    return (
+        ensue.Sequences([events[:cut] for events, cut in cuts], log.symbols),
+        ensue.Sequences([events[cut:] for events, cut in cuts], log.symbols),
+    )

@@ -1,0 +1,96 @@
+"""Results on standard output: a table for a person, JSON or CSV for a program."""
+
+import csv
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+Record = dict[str, Any]
+
+_FORMULA = re.compile(r"[=@\t\r]|[-+](?![0-9.]*$)")
+
+
+def printable(text: str) -> str:
+    """Text with its control characters escaped, so that a label cannot steer the terminal."""
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
+class Printer:
+    """Prints one model's results. `END` is written <END>, with more brackets if a label is."""
+
+    def __init__(self, labels: Iterable[Any], as_json: bool = False, as_csv: bool = False) -> None:
+        from ensue.data.alphabet import END
+
+        self.as_json, self.as_csv = as_json, as_csv
+        self._end, self._end_name, taken = END, "<END>", set(labels)
+        while self._end_name in taken:
+            self._end_name = f"<{self._end_name}>"
+
+    def json(self, value: Any) -> None:
+        print(json.dumps(self._plain(value), default=str))
+
+    def records(self, records: list[Record]) -> None:
+        if self.as_json:
+            self.json(records)
+        elif self.as_csv and records:
+            writer = csv.writer(sys.stdout, lineterminator="\n")
+            writer.writerow(records[0])
+            writer.writerows([self._csv_cell(value) for value in row.values()] for row in records)
+        elif records:
+            self._table(records)
+
+    def facts(self, facts: Record) -> None:
+        """One record, a line for each field."""
+        if self.as_json:
+            self.json(facts)
+        elif self.as_csv:
+            self.records([facts])
+        else:
+            width = max(map(len, facts))
+            for name, value in facts.items():
+                print(f"{name.replace('_', ' '):{width}}  {self._cell(name, value)}")
+
+    def label(self, label: Any) -> str:
+        return printable(str(self._plain(label)))
+
+    def _table(self, records: list[Record]) -> None:
+        columns = []
+        for name in records[0]:
+            cells = [name.replace("_", " "), *(self._cell(name, row[name]) for row in records)]
+            is_number = not _holds_labels(name) and not isinstance(records[0][name], str | bool)
+            width = max(map(len, cells))
+            columns.append([(str.rjust if is_number else str.ljust)(c, width) for c in cells])
+        print("\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True)))
+
+    def _cell(self, name: str, value: Any) -> str:
+        if isinstance(value, tuple):
+            return " > ".join("..." if v is None else self.label(v) for v in value) or "(start)"
+        if value is None:
+            return ""
+        if _holds_labels(name) or isinstance(value, str):
+            return self.label(value)
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        return f"{value:,}" if isinstance(value, int) else f"{value:,.4f}"
+
+    def _csv_cell(self, value: Any) -> Any:
+        """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+        cell = json.dumps(self._plain(value)) if isinstance(value, tuple) else value
+        cell = self._end_name if cell is self._end else cell
+        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+    def _plain(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self._plain(key): self._plain(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._plain(item) for item in value]
+        if isinstance(value, float) and not math.isfinite(value):
+            return None  # JSON has no infinity
+        return self._end_name if value is self._end else value
+
+
+def _holds_labels(column: str) -> bool:
+    return column in ("symbol", "predicts", "sequence", "history")

@@ -1,0 +1,59 @@
+"""Notes and progress on standard error, and Ctrl-C."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ensue.cli.output import printable
+
+_QUIET = 1.5  # seconds before work counts as long
+
+
+def note(text: str) -> None:
+    print(f"ensue: {printable(text)}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def working(task: str) -> Iterator[None]:
+    """While a task is long, show its time: on a terminal in place, else now and then."""
+    done, started, on_terminal = threading.Event(), time.monotonic(), sys.stderr.isatty()
+
+    def report() -> None:
+        if done.wait(_QUIET):
+            return
+        while True:
+            line = f"ensue: {task} ({time.monotonic() - started:.0f} s)"
+            print(line, end="\r" if on_terminal else "\n", file=sys.stderr, flush=True)
+            if done.wait(0.25 if on_terminal else 10):
+                break
+        if on_terminal:
+            print(" " * len(line), end="\r", file=sys.stderr, flush=True)
+
+    reporter = threading.Thread(target=report, daemon=True)
+    reporter.start()
+    try:
+        yield
+    finally:
+        done.set()
+        reporter.join()
+
+
+def stop_at_once(*_: Any) -> None:
+    """On Ctrl-C. An exception would wait for the threads, and the compiler can swallow one."""
+    os.write(2, b"\nensue: interrupted\n")
+    os._exit(128 + signal.SIGINT)
+
+
+@contextmanager
+def cleaning_up_if_interrupted() -> Iterator[None]:
+    """Let Ctrl-C raise as usual, so that a half-written draft is removed."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
