@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
-from numba.extending import register_jitable
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -51,6 +52,24 @@ def allocating_kernel(function: Function) -> Function:
 def summing_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered, so that they use vector instructions."""
     return kernel(function, fastmath={"reassoc"})
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, row: Any) -> Any:
+    """In a kernel, start loading `array[row]` into the cache. A row out of range is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        parts = context.make_array(array)(context, builder, arguments[0])
+        index = context.cast(builder, arguments[1], row, numba.intp)
+        offset = builder.mul(index, builder.extract_value(parts.strides, 0))
+        address = cgutils.pointer_add(builder, parts.data, offset, cgutils.voidptr_t)
+        for_reading, keep_close, is_data = map(cgutils.int32_t, (0, 3, 1))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        instruction = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(instruction, [address, for_reading, keep_close, is_data])
+        return context.get_dummy_value()
+
+    return numba.void(array, row), generate
 
 
 def entry_point(compiled: Function, *arguments: Any) -> Function:

@@ -4,10 +4,12 @@ Pieces are small, so Ctrl-C waits for one piece at most. Each has its own output
 number of threads never changes a result.
 """
 
+import operator
 import os
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ensue.errors import whole_number
 
@@ -33,7 +35,23 @@ def spans(length: int, size: int = SPAN) -> list[slice]:
 
 def in_parallel(work: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:
     """`[work(piece) for piece in pieces]`, on threads."""
-    if len(pieces) < 2 or thread_count() == 1:
-        return [work(piece) for piece in pieces]
-    with ThreadPoolExecutor(thread_count()) as pool:
-        return list(pool.map(work, pieces))
+    return list(in_order(work, pieces))
+
+
+def together(*jobs: Callable[[], Any]) -> list[Any]:
+    """The results of unlike jobs, run at the same time."""
+    return in_parallel(operator.call, jobs)
+
+
+def in_order(work: Callable[[Piece], Result], pieces: Sequence[Piece]) -> Iterator[Result]:
+    """`map(work, pieces)`, on threads that stay only a few pieces ahead of the caller."""
+    if len(pieces) < 2 or (n_threads := thread_count()) == 1:
+        yield from map(work, pieces)
+        return
+    with ThreadPoolExecutor(n_threads) as pool:
+        ahead = deque(pool.submit(work, piece) for piece in pieces[: 4 * n_threads])
+        for piece in pieces[4 * n_threads :]:
+            yield ahead.popleft().result()
+            ahead.append(pool.submit(work, piece))
+        while ahead:
+            yield ahead.popleft().result()

@@ -11,7 +11,7 @@ from ensue.parallel import SPAN, in_parallel, spans, thread_count
 
 _TABLE_BITS = 22
 _PREFIX_BITS = 16  # the leading bits that assign a key to a bucket
-_BUCKET = 1 << 16  # keys that are sorted together, within the cache
+_BUCKET = 1 << 17  # keys that are sorted together, within the cache
 
 
 def count_events(codes: Codes, offsets: Integers, layout: Layout) -> Windows:
@@ -33,7 +33,7 @@ def event_keys(codes: Codes, offsets: Integers, layout: Layout) -> Integers:
 
 def distinct(keys: Integers, weights: Integers | None, layout: Layout) -> Windows:
     """Sort keys, and add up the weights of equal ones. A key weighs 1 by default."""
-    if len(keys) <= 2 * _BUCKET:
+    if len(keys) <= _BUCKET:
         kept = keys[:, 0] != NO_WINDOW
         keys, weights = keys[kept], None if weights is None else weights[kept]
         buckets = [slice(0, len(keys))]
@@ -93,6 +93,7 @@ def _partition(
     in_parallel(lambda n: _tally_prefixes(keys[pieces[n]], shift, prefixes[n]), range(len(pieces)))
     keys_before = running_total(prefixes.sum(axis=0))[:-1]
     _, first_prefix, bucket_of = np.unique(keys_before // _BUCKET, True, True)
+    bucket_of = bucket_of.astype(np.uint16)  # so that it stays in the cache
     sizes = np.add.reduceat(prefixes, first_prefix, axis=1)
     starts = running_total(sizes.T.ravel())
     cursors = starts[:-1].reshape(sizes.T.shape).T.copy()
@@ -109,7 +110,7 @@ def _partition(
 
 
 def _sorted_order(keys: Integers, word_bits: int) -> Integers:
-    """A radix sort whose digits carry their row number, since `sort` is far faster than `argsort`."""
+    """A radix sort. Each digit carries its row number, as `sort` is far faster than `argsort`."""
     rows = order = np.arange(len(keys))
     row_bits = len(keys).bit_length()
     digit_bits = 63 - row_bits
@@ -138,7 +139,7 @@ def _scatter(
     keys: Integers,
     weights: Integers,
     shift: int,
-    bucket_of: Integers,
+    bucket_of: Array,
     cursors: Integers,
     moved: Integers,
     moved_weights: Integers,

@@ -8,15 +8,18 @@ Besides its count, a step has its *repeats*: its count, less the number of child
 have it. Kneser-Ney smoothing leaves the repeats out, as the children already predict them.
 """
 
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ensue.arrays import Array, Codes, Integers, running_total
-from ensue.compiled import helper, kernel
+from ensue.arrays import Array, Codes, running_total
+from ensue.compiled import helper, kernel, prefetch
 from ensue.counts.windows import Windows, locate, unpack
 from ensue.data.alphabet import GAP, START
-from ensue.parallel import SPAN, in_parallel
+from ensue.parallel import SPAN, in_order
+from ensue.sorting import sort_distinct
 
 ABSENT = -1
 CHILDREN, STEPS = 0, 1  # the columns of `Trie.firsts`
@@ -36,8 +39,8 @@ class _Contexts(NamedTuple):
     """Some nodes of one level, each a run of the sorted windows."""
 
     older: Codes
-    starts: Integers
-    stops: Integers
+    starts: Codes
+    stops: Codes
 
 
 class _Rows(NamedTuple):
@@ -48,32 +51,50 @@ class _Rows(NamedTuple):
     tallies: Array  # (steps, 2): counts and repeats
 
 
+class _Column:
+    """An array that grows. Room that is reserved but never written takes no memory."""
+
+    def __init__(self, first: Array, room: int) -> None:
+        self._array = np.empty((room + len(first), *first.shape[1:]), first.dtype)
+        self._array[: len(first)], self._length = first, len(first)
+
+    @property
+    def array(self) -> Array:
+        return self._array[: self._length]
+
+    def grow(self, extra: int) -> Array:
+        """Lengthen the array, and return it."""
+        if self._length + extra > len(self._array):
+            self._array = _Column(self.array, self._length + 2 * extra)._array
+        self._length += extra
+        return self.array
+
+    def append(self, values: Array) -> None:
+        self.grow(len(values))[self._length - len(values) :] = values
+
+    def add_up(self, values: Array) -> None:
+        """Continue running totals down two columns."""
+        _add_up(values, self.grow(len(values))[-len(values) - 1 :])
+
+
 def build_trie(windows: Windows, n_symbols: int, depth: int) -> Trie:
     """The tree of the contexts up to `depth` long."""
     # 32 bits halve the memory, and hold all but the largest counts.
     dtype = np.uint32 if int(windows.counts.sum()) * (depth + 1) < 2**32 else np.int64
-    level = _Contexts(np.int32([GAP]), np.int64([0]), np.int64([len(windows.counts)]))
-    older, sizes, following, tallies = [], [], [], []
+    room = len(windows.counts) * min(depth + 1, 4)
+    older, firsts = _Column(np.int32([GAP]), room), _Column(np.array([[1, 0]], dtype), room)
+    following, totals = _Column(np.int32([]), room), _Column(np.zeros((1, 2), dtype), room)
+    level = [_Contexts(np.int32([GAP]), np.int32([0]), np.int32([len(windows.counts)]))]
     for length in range(depth + 1):
-        older.append(level.older)
-        scans = in_parallel(
-            lambda piece, length=length: _scan(windows, n_symbols, piece, length, depth, dtype),
-            _pieces(level),
-        )
-        level = _Contexts(*map(np.concatenate, zip(*(found for _, found in scans), strict=True)))
-        for rows, _ in scans:
-            sizes.append(rows.sizes)
+        scan = partial(_scan, windows, n_symbols, length, depth, dtype)
+        pieces, level = [piece for nodes in level for piece in _pieces(nodes)], []
+        for rows, children in in_order(scan, pieces):
+            firsts.add_up(rows.sizes)
             following.append(rows.following)
-            tallies.append(rows.tallies)
-        del scans
-        if not len(level.older):
-            break
-    return Trie(
-        np.concatenate(older),
-        _accumulate(sizes, (1, 0), dtype),  # the root's first child is node 1
-        np.concatenate(following),
-        _accumulate(tallies, (0, 0), dtype),
-    )
+            totals.add_up(rows.tallies)
+            older.append(children.older)
+            level.append(children)
+    return Trie(older.array, firsts.array, following.array, totals.array)
 
 
 @helper
@@ -109,46 +130,33 @@ def tally(trie: Trie, start: int, stop: int) -> tuple[float, float]:
     )
 
 
-def _pieces(level: _Contexts) -> list[_Contexts]:
-    """Share a level's nodes out, with about as many windows in each piece."""
-    before = running_total(level.stops - level.starts)
-    cuts = np.unique([*np.searchsorted(before[:-1], range(0, before[-1], SPAN)), len(level.older)])
-    return [_Contexts(*(part[a:b] for part in level)) for a, b in zip(cuts, cuts[1:], strict=False)]
+def _pieces(nodes: _Contexts) -> list[_Contexts]:
+    """Share nodes out, with about as many windows in each piece."""
+    before = running_total(nodes.stops - nodes.starts)
+    cuts = {*np.searchsorted(before[:-1], range(0, before[-1], SPAN)).tolist(), len(nodes.older)}
+    return [_Contexts(*(part[a:b] for part in nodes)) for a, b in pairwise(sorted(cuts))]
 
 
 def _scan(
-    windows: Windows, n_symbols: int, nodes: _Contexts, length: int, depth: int, dtype: type
+    windows: Windows, n_symbols: int, length: int, depth: int, dtype: type, nodes: _Contexts
 ) -> tuple[_Rows, _Contexts]:
     """The rows and the children of some nodes whose contexts are `length` long."""
-    most = int((nodes.stops - nodes.starts).sum())
+    n_windows = int((nodes.stops - nodes.starts).sum())
     sizes = np.zeros((len(nodes.older), 2), dtype)
-    most_children = most if length < depth else 0
-    children = _Contexts(
-        *(np.empty(most_children, kind) for kind in (np.int32, np.int64, np.int64))
-    )
-    most_steps = min(most, len(sizes) * n_symbols)
-    rows = _Rows(sizes, np.empty(most_steps, np.int32), np.empty((most_steps, 2), dtype))
+    most = min(n_windows, len(sizes) * (n_symbols + 1))
+    children = _Contexts(*np.empty((3, most if length < depth else 0), np.int32))
+    rows = _Rows(sizes, np.empty(most, np.int32), np.empty((most, 2), dtype))
     if length == windows.layout.order:
         _copy_rows(windows, nodes, rows)
     else:
-        scratch = np.zeros((n_symbols, 3), np.int64)
-        seen = np.zeros(n_symbols // 32 + 1, np.int64)
-        _merge_rows(windows, nodes, length, rows, children, scratch, seen)
+        scratch = np.zeros((n_symbols, 3), dtype)
+        marks = np.zeros((2, n_symbols // 32 + 1), np.uint32)
+        _merge_rows(windows, nodes, length, rows, children, scratch, marks)
     n_children, n_steps = int(sizes[:, CHILDREN].sum()), int(sizes[:, STEPS].sum())
     return (
         _Rows(sizes, rows.following[:n_steps], rows.tallies[:n_steps]),
-        _Contexts(*(part[:n_children] for part in children)),
+        _Contexts(*(part[:n_children].copy() for part in children)),
     )
-
-
-def _accumulate(parts: list[Array], first: tuple[int, int], dtype: type) -> Array:
-    """Running totals down two columns. Each part is freed once it is used."""
-    totals: Array = np.empty((sum(map(len, parts)) + 1, 2), dtype)
-    totals[0], row = first, 0
-    while parts:
-        _add_up(parts[0], totals[row:])
-        row += len(parts.pop(0))
-    return totals
 
 
 @kernel
@@ -173,7 +181,6 @@ def _copy_rows(windows: Windows, nodes: _Contexts, rows: _Rows) -> None:
             step += 1
 
 
-_FEW = 16  # up to here, insertion sorts a row faster than a pass over the alphabet's bits
 _LAST_CHILD = 2  # the third column of the scratch table
 
 
@@ -184,8 +191,8 @@ def _merge_rows(
     length: int,
     rows: _Rows,
     children: _Contexts,
-    scratch: Integers,
-    seen: Integers,
+    scratch: Array,
+    marks: Array,
 ) -> None:
     """Add up each node's windows by their last symbol, and split them by their next older one."""
     keys, counts, layout = windows
@@ -200,6 +207,8 @@ def _merge_rows(
         for window in range(np.uint64(start), np.uint64(stop)):
             older = unpack(keys[window, older_word], older_shift, layout.bits)
             symbol = np.uint64(unpack(keys[window, event_word], event_shift, layout.bits))
+            coming = np.uint64(min(np.int64(window) + 16, len(counts) - 1))
+            prefetch(scratch, unpack(keys[coming, event_word], event_shift, layout.bits))
             if scratch[symbol, COUNT] == 0:
                 rows.following[n_steps] = symbol
                 n_steps += 1
@@ -213,7 +222,7 @@ def _merge_rows(
                 is_first = scratch[symbol, _LAST_CHILD] != n_children
                 scratch[symbol, REPEATS] += counts[window] - is_first
                 scratch[symbol, _LAST_CHILD] = n_children
-        _sort_codes(rows.following[first_step:n_steps], seen)
+        sort_distinct(rows.following[first_step:n_steps], marks)
         for step in range(first_step, n_steps):
             symbol = np.uint64(rows.following[step])
             rows.tallies[step, COUNT] = scratch[symbol, COUNT]
@@ -221,26 +230,3 @@ def _merge_rows(
             scratch[symbol, COUNT] = scratch[symbol, REPEATS] = 0
         rows.sizes[node, CHILDREN] = n_children - first_child
         rows.sizes[node, STEPS] = n_steps - first_step
-
-
-@helper
-def _sort_codes(codes: Codes, seen: Integers) -> None:
-    """Sort distinct codes. `seen` has a bit for each code, and is clear before and after."""
-    if len(codes) ** 2 <= _FEW * _FEW + 4 * len(seen):
-        for unsorted in range(1, len(codes)):
-            code, place = codes[unsorted], unsorted
-            while place > 0 and codes[place - 1] > code:
-                codes[place] = codes[place - 1]
-                place -= 1
-            codes[place] = code
-        return
-    for code in codes:
-        seen[code >> 5] |= 1 << (code & 31)
-    place = 0
-    for word in range(len(seen)):
-        while seen[word]:
-            lowest = seen[word] & -seen[word]
-            exponent = (np.float64(lowest).view(np.int64) >> 52) - 1023
-            codes[place] = (word << 5) + exponent
-            seen[word] ^= lowest
-            place += 1

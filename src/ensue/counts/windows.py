@@ -13,6 +13,7 @@ import numpy as np
 from ensue.arrays import Array, Codes, Integers
 from ensue.compiled import helper, kernel
 from ensue.data.alphabet import GAP, START
+from ensue.parallel import SPAN, in_parallel, spans
 
 NO_WINDOW = -1  # the key at a gap
 
@@ -67,9 +68,13 @@ def unpack(word: Array, shift: int, bits: int) -> Array:
 def pack_columns(columns: list[Array], layout: Layout) -> Integers:
     """The keys of windows that are given column by column."""
     keys = np.zeros((len(columns[0]), layout.words), np.int64)
-    for number, column in enumerate(columns):
-        word, shift = locate(layout, number)
-        keys[:, word] |= (column.astype(np.int64) - START) << shift
+
+    def pack(span: slice) -> None:
+        for number, column in enumerate(columns):
+            word, shift = locate(layout, number)
+            keys[span, word] |= (column[span].astype(np.int64) - START) << shift
+
+    in_parallel(pack, spans(len(keys), SPAN // 4))
     return keys
 
 

@@ -13,11 +13,11 @@ length off, and a repeat discount of 0 then gives the length below its plain cou
 
 import numpy as np
 
-from ensue.arrays import Array, Codes, Floats, running_total
+from ensue.arrays import Array, Codes, Floats, Integers
 from ensue.compiled import kernel, summing_kernel
-from ensue.counts.trie import ABSENT, Trie, child, find, steps_of, tally
+from ensue.counts.trie import ABSENT, COUNT, REPEATS, Trie, child, find, steps_of, tally
 from ensue.counts.windows import Windows
-from ensue.data.alphabet import GAP
+from ensue.data.alphabet import GAP, Alphabet
 
 DISCOUNT, STRENGTH, REPEAT_DISCOUNT = range(3)  # the columns of the parameters
 LEAST = 1e-300  # a long chain of back-offs must not round a smoothed probability to 0
@@ -41,12 +41,12 @@ def are_valid(parameters: Array) -> bool:
     return bool((parameters[:, [DISCOUNT, REPEAT_DISCOUNT]] <= 1).all())
 
 
-def tune(trie: Trie, windows: Windows, depth: int, n_outcomes: int) -> Floats:
+def tune(trie: Trie, windows: Windows, depth: int, alphabet: Alphabet) -> Floats:
     """The parameters under which each event, left out of the counts, is best predicted."""
     rows, weights = _sample(windows.counts)
     evidence = np.zeros((depth + 1, 6, len(rows)))
     _gather(trie, windows.matrix(rows), evidence)
-    estimates = np.full((depth + 3, len(rows)), 1 / n_outcomes)
+    estimates = np.full((depth + 3, len(rows)), 1 / (len(alphabet) + (not alphabet.closed)))
     gradient = np.empty((depth + 1, 3))
     position = np.tile(_PRIOR_CENTRE, (depth + 1, 1))
     stride, direction = np.full_like(position, 0.5), np.zeros_like(position)
@@ -63,18 +63,21 @@ def tune(trie: Trie, windows: Windows, depth: int, n_outcomes: int) -> Floats:
     return _parameters(position)
 
 
-def root_distribution(trie: Trie, parameters: Floats, n_symbols: int, is_open: bool) -> Floats:
+def root_distributions(trie: Trie, parameters: Floats, alphabet: Alphabet) -> tuple[Floats, Floats]:
     """The empty context's distribution, as the background that longer contexts back off to,
     and as it stands alone. Each has one more place than there are symbols, for a new one.
     """
     discount, strength, repeat_discount = parameters[0]
+    n_symbols, is_open = len(alphabet), not alphabet.closed
     n_steps = steps_of(trie, 0)[1]
-    counts, repeats = np.diff(trie.totals[: n_steps + 1].astype(float), axis=0).T
-    masses = np.full((2, n_symbols + 1), (strength + discount * n_steps) / (n_symbols + is_open))
-    masses[:, n_symbols] *= is_open
-    masses[:, trie.following[:n_steps]] += [counts - repeat_discount * repeats, counts]
-    masses[:, trie.following[:n_steps]] -= discount
-    return masses / masses.sum(axis=1, keepdims=True)
+    counts, repeats = (np.diff(trie.totals[: n_steps + 1, column]) for column in (COUNT, REPEATS))
+    floor = np.full(n_symbols + 1, (strength + discount * n_steps) / (n_symbols + is_open))
+    floor[n_symbols] *= is_open
+    backed_off, alone = (
+        floor + np.bincount(trie.following[:n_steps], kept - discount, n_symbols + 1)
+        for kept in (counts - repeat_discount * repeats, counts)
+    )
+    return backed_off / backed_off.sum(), alone / alone.sum()
 
 
 def _parameters(position: Floats) -> Floats:
@@ -82,19 +85,25 @@ def _parameters(position: Floats) -> Floats:
     return np.where([True, False, True], odds / (1 + odds), odds)
 
 
-def _sample(counts: Array) -> tuple[Array, Floats]:
+def _sample(counts: Integers) -> tuple[Array, Floats]:
     """All windows if they are few, else those of evenly spaced events; with their weights."""
     if len(counts) <= _SAMPLE:
         return np.arange(len(counts)), counts.astype(float)
-    block_starts = np.arange(0, len(counts), 16)  # two levels spare a total for every window
-    before = running_total(np.add.reduceat(counts, block_starts))
-    spacing = before[-1] / _SAMPLE
-    events = ((np.arange(_SAMPLE) + 0.5) * spacing).astype(np.int64)
-    block = np.searchsorted(before, events, side="right") - 1
-    members = counts.take(block_starts[block, None] + np.arange(16), mode="clip").cumsum(axis=1)
-    within = (members <= (events - before[block])[:, None]).sum(axis=1)
-    rows, hits = np.unique(block_starts[block] + within, return_counts=True)
-    return rows, hits * spacing
+    spacing, hits = counts.sum() / _SAMPLE, np.zeros(_SAMPLE, np.int64)
+    _hit_evenly(counts, spacing, hits)
+    rows, n_hits = np.unique(hits, return_counts=True)
+    return rows, n_hits * spacing
+
+
+@kernel
+def _hit_evenly(counts: Integers, spacing: float, out: Integers) -> None:
+    window, passed = 0, counts[0]
+    for hit in range(len(out)):
+        event = np.int64((hit + 0.5) * spacing)
+        while passed <= event:
+            window += 1
+            passed += counts[np.uint64(window)]
+        out[hit] = window
 
 
 @kernel

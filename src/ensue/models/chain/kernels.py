@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ensue.arrays import Codes, Floats, Integers
-from ensue.compiled import helper, kernel
+from ensue.compiled import helper, kernel, prefetch
 from ensue.counts.trie import ABSENT, CHILDREN, STEPS, Trie, child, steps_of, tally
 from ensue.data.alphabet import GAP
 from ensue.models.smoothing import DISCOUNT, LEAST, REPEAT_DISCOUNT, STRENGTH
@@ -64,6 +64,7 @@ def _find_together(codes: Codes, n_codes: int, n_lanes: int, work: Integers) -> 
         skipped = min(max(sizes[lane] - n_codes + targets[lane], 0), sizes[lane] - 1)
         places[lane] += skipped
         sizes[lane] = min(sizes[lane], targets[lane] + 2) - skipped
+        prefetch(codes, places[lane] + (sizes[lane] >> 1))
         pending[n_pending] = lane
         n_pending += np.uint64(sizes[lane] > 1)
     while n_pending:
@@ -74,6 +75,7 @@ def _find_together(codes: Codes, n_codes: int, n_lanes: int, work: Integers) -> 
             is_past = (codes[np.uint64(places[lane] + half)] - targets[lane] - 1) >> 63
             places[lane] += half & is_past
             sizes[lane] -= half
+            prefetch(codes, places[lane] + (sizes[lane] >> 1))
             pending[n_left] = lane
             n_left += np.uint64(sizes[lane] > 1)
         n_pending = n_left
@@ -104,13 +106,18 @@ def probabilities(
         _find_together(trie.older, n_symbols, n_parents, work)
         n_lanes = np.uint64(0)
         for lane in range(n_parents):
+            prefetch(trie.firsts, places[lane])
             events[n_lanes], nodes[n_lanes] = events[lane], places[lane]
             n_lanes += np.uint64(trie.older[np.uint64(places[lane])] == targets[lane])
         for lane in range(n_lanes):
             places[lane] = trie.firsts[np.uint64(nodes[lane]), STEPS]
             sizes[lane] = np.int64(trie.firsts[np.uint64(nodes[lane] + 1), STEPS]) - places[lane]
             targets[lane] = symbols[np.uint64(events[lane])]
+            prefetch(trie.totals, places[lane])
+            prefetch(trie.totals, places[lane] + sizes[lane])
         _find_together(trie.following, n_symbols, n_lanes, work)
+        for lane in range(n_lanes):
+            prefetch(trie.totals, places[lane])
         for lane in range(n_lanes):
             event, step = np.uint64(events[lane]), places[lane]
             _, _, kept, passed = _row(tables, nodes[lane], length, states[event])

@@ -80,15 +80,13 @@ class MarkovChain(WindowModel):
         trie = build_trie(counts.windows, len(alphabet), counts.order)
         parameters = smoothing.unsmoothed(counts.order)
         if self.smoothing:
-            n_outcomes = len(alphabet) + (not alphabet.closed)
-            parameters = smoothing.tune(trie, counts.windows, counts.order, n_outcomes)
+            parameters = smoothing.tune(trie, counts.windows, counts.order, alphabet)
         self._assemble(counts, trie, parameters)
 
     def _assemble(self, counts: Counts, trie: Trie, parameters: Floats) -> None:
-        alphabet = counts.alphabet
-        root = smoothing.root_distribution(trie, parameters, len(alphabet), not alphabet.closed)
+        root = smoothing.root_distributions(trie, parameters, counts.alphabet)
         tables = Tables(trie, parameters, *root)
-        self._adopt_tables(WALKER, tables, alphabet, counts.order, counts.columns)
+        self._adopt_tables(WALKER, tables, counts.alphabet, counts.order, counts.columns)
 
     def _store(self, contents: Contents) -> None:
         super()._store(contents)

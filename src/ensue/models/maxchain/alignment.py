@@ -14,8 +14,9 @@ import numpy as np
 from ensue.arrays import Codes, Floats, Integers
 from ensue.compiled import helper, kernel
 from ensue.models.maxchain.rows import Rows, sort_descending
+from ensue.parallel import SPAN, in_parallel, spans
 
-_PRECISION = 1e-13  # of a level, relative
+_PRECISION = 1e-12  # of a level, relative
 
 
 class Levels(NamedTuple):
@@ -112,32 +113,34 @@ def aligned_rows(starts: Integers, weights: Floats, totals: Floats) -> tuple[Flo
     """The aligned probabilities of ranked rows, and each row's pool, or 0 if it stands alone."""
     n_rows = len(totals)
     rows = Rows(starts, np.diff(starts), weights.copy(), totals, np.zeros(0))
-    _sort_rows(rows)
+    pieces = spans(n_rows, n_rows // 16 + 1) if len(weights) > SPAN else [slice(0, n_rows)]
+    in_parallel(lambda span: _sort_rows(rows, span.start, span.stop), pieces)
     solved = Levels.with_room(n_rows)
     align(rows, np.arange(n_rows, dtype=np.int32), 0.0, 1.0, solved)
     levels, peaks = solved.levels, rows.weights[starts[:-1]] / totals
     moved = np.abs(levels - peaks) > 10 * _PRECISION * peaks
     probabilities = np.empty_like(weights)
-    _hold_to_levels(rows, weights, np.where(moved, levels, peaks), probabilities)
+    held = np.where(moved, levels, peaks)
+    in_parallel(lambda s: _hold_to_levels(rows, s.start, weights, held[s], probabilities), pieces)
     run = np.cumsum(np.diff(levels, prepend=2) != 0)
     is_pool = np.bincount(run, moved) > 0
     return probabilities, (np.cumsum(is_pool) * is_pool)[run]
 
 
 @kernel
-def _sort_rows(rows: Rows) -> None:
-    for row in range(len(rows.totals)):
+def _sort_rows(rows: Rows, first: int, stop: int) -> None:
+    for row in range(first, stop):
         sort_descending(rows.weights[rows.starts[row] : rows.starts[row + 1]])
 
 
 @kernel
-def _hold_to_levels(rows: Rows, weights: Floats, levels: Floats, out: Floats) -> None:
+def _hold_to_levels(rows: Rows, first: int, weights: Floats, levels: Floats, out: Floats) -> None:
     """`weights` are those of `rows`, in the order of their symbols."""
-    for row in range(len(levels)):
-        level, top = levels[row], rows.weights[rows.starts[row]]
+    for row, level in enumerate(levels, first):
+        top, is_free = rows.weights[rows.starts[row]], level == peak(rows, row)
         n_capped, free = _capped(rows, row, level)
         for step in range(rows.starts[row], rows.starts[row + 1]):
-            if level == peak(rows, row):
+            if is_free:
                 out[step] = weights[step] / rows.totals[row]
             elif weights[step] == top or free <= 0:
                 out[step], top = level, -1.0  # of tied entries, only the first is raised

@@ -4,18 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensue.arrays import Codes, Integers, running_total
-from ensue.compiled import helper, kernel, view_helper
+from ensue.arrays import Array, Codes, Integers, running_total
+from ensue.compiled import helper, kernel, prefetch, view_helper
 from ensue.counts.windows import Windows, locate, unpack
-from ensue.parallel import in_parallel, spans, thread_count
+from ensue.parallel import SPAN, in_parallel, spans, thread_count
+from ensue.sorting import lowest_bit
 
 NOBODY = -1  # no cause
 
 
+SYMBOL, COUNT = 0, 1  # the columns of `Evidence.outcomes`
+AHEAD = 8  # windows, for a prefetch to arrive in time
+
+
 class Evidence(NamedTuple):
     causes: Codes  # (windows, order): each cause once, else NOBODY
-    following: Codes  # per window
-    counts: Integers  # per window
+    outcomes: Array  # (windows, 2): what followed, and how often
     starts: Integers  # per cause: its first posting
     postings: Codes  # the windows that hold each cause
 
@@ -25,24 +29,27 @@ class Tally(NamedTuple):
 
     counts: Integers  # per symbol
     seen: Codes  # the symbols whose count is not 0
+    queue: Codes  # the row's windows
 
     @classmethod
-    def empty(cls, n_symbols: int) -> "Tally":
-        return cls(np.zeros(n_symbols, np.int64), np.empty(n_symbols + 1, np.int32))
+    def empty(cls, n_symbols: int, n_windows: int) -> "Tally":
+        seen, queue = np.empty(n_symbols + 1, np.int32), np.empty(n_windows + 1, np.int32)
+        return cls(np.zeros(n_symbols, np.int64), seen, queue)
 
 
 def index_causes(windows: Windows, n_causes: int, lag_stride: int) -> Evidence:
     """A symbol at a lag is the cause `symbol + (lag - 1) * lag_stride`."""
     n_windows, order = len(windows.counts), windows.layout.order
     causes = np.empty((n_windows, order), np.int32)
+    outcomes = np.empty((n_windows, 2), np.int32 if windows.counts.max() < 2**31 else np.int64)
     pieces = spans(n_windows, max(-(-n_windows // thread_count()), 1 << 16))
     sizes = np.zeros((len(pieces), n_causes), np.int64)
 
     def list_causes(n: int) -> None:
-        for part in spans(pieces[n].stop - pieces[n].start):
-            _list_causes(
-                windows, pieces[n].start + part.start, lag_stride, causes[pieces[n]][part], sizes[n]
-            )
+        for part in _parts(pieces[n]):
+            _list_causes(windows, part.start, lag_stride, causes[part], sizes[n])
+            outcomes[part, SYMBOL] = windows.column(order, part)
+            outcomes[part, COUNT] = windows.counts[part]
 
     in_parallel(list_causes, range(len(pieces)))
     starts = running_total(sizes.sum(axis=0))
@@ -50,11 +57,11 @@ def index_causes(windows: Windows, n_causes: int, lag_stride: int) -> Evidence:
     postings = np.empty(starts[-1], np.int32)
 
     def post(n: int) -> None:
-        for part in spans(pieces[n].stop - pieces[n].start):
-            _post(causes[pieces[n]][part], pieces[n].start + part.start, cursors[n], postings)
+        for part in _parts(pieces[n]):
+            _post(causes[part], part.start, cursors[n], postings)
 
     in_parallel(post, range(len(pieces)))
-    return Evidence(causes, windows.column(order), windows.counts, starts, postings)
+    return Evidence(causes, outcomes, starts, postings)
 
 
 def occurring(evidence: Evidence) -> Codes:
@@ -62,11 +69,17 @@ def occurring(evidence: Evidence) -> Codes:
     return np.flatnonzero(np.diff(evidence.starts)).astype(np.int32)
 
 
+def in_batches(evidence: Evidence, causes: Codes) -> list[Codes]:
+    """Share causes out, with about as many postings in each batch."""
+    before = np.cumsum(evidence.starts[causes + 1] - evidence.starts[causes])
+    return np.split(causes, np.flatnonzero(np.diff(before // SPAN)) + 1)
+
+
 def decide(evidence: Evidence, ranking: Codes) -> Codes:
     """Each window's highest cause."""
     ranks = np.full(len(evidence.starts), len(ranking), np.int32)  # the last is NOBODY's
     ranks[ranking] = np.arange(len(ranking))
-    best = np.full(len(evidence.counts), len(ranking), np.int32)
+    best = np.full(len(evidence.causes), len(ranking), np.int32)
     for column in evidence.causes.T:
         np.minimum(best, ranks[column], out=best)
     return np.append(ranking, np.int32(NOBODY))[best]
@@ -78,22 +91,38 @@ def windows_of(evidence: Evidence, cause: int) -> Codes:
 
 
 @helper
-def add_window(evidence: Evidence, window: int, tally: Tally, n_seen: int) -> int:
-    """Tally a window. Returns the new number of symbols seen."""
-    symbol = np.uint64(evidence.following[np.uint64(window)])
-    tally.seen[np.uint64(n_seen)] = symbol
-    is_first = tally.counts[symbol] == 0
-    tally.counts[symbol] += evidence.counts[np.uint64(window)]
-    return n_seen + is_first
+def ahead(windows: Codes, place: int, stages: int) -> int:
+    """A window that is due later, so that what it needs can be prefetched, stage by stage."""
+    return np.uint64(windows[np.uint64(min(place + stages * AHEAD, len(windows) - 1))])
 
 
 @helper
-def count_row(evidence: Evidence, cause: int, deciders: Codes, decider: int, tally: Tally) -> int:
-    """Tally the windows that hold a cause and have this decider. Returns the symbols seen."""
-    n_seen = 0
-    for window in windows_of(evidence, cause):
-        if deciders[np.uint64(window)] == decider:
-            n_seen = add_window(evidence, window, tally, n_seen)
+def select(evidence: Evidence, cause: int, deciders: Codes, decider: int, queue: Codes) -> int:
+    """Queue the windows that hold a cause and have this decider. Returns how many."""
+    windows, n_queued = windows_of(evidence, cause), np.uint64(0)
+    for first in range(0, len(windows), 63):
+        # Reading a batch of deciders before any write lets their cache misses overlap.
+        batch, matches = windows[first : first + 63], 0
+        for place in range(len(batch)):
+            matches |= np.int64(deciders[np.uint64(batch[place])] == decider) << place
+        while matches:
+            queue[n_queued] = batch[np.uint64(lowest_bit(matches))]
+            n_queued += np.uint64(1)
+            matches &= matches - 1
+    return np.int64(n_queued)
+
+
+@helper
+def add_windows(evidence: Evidence, windows: Codes, tally: Tally, n_seen: int) -> int:
+    """Tally some windows. Returns the new number of symbols seen."""
+    for place in range(len(windows)):
+        prefetch(evidence.outcomes, ahead(windows, place, 4))
+        prefetch(tally.counts, evidence.outcomes[ahead(windows, place, 1), SYMBOL])
+        window = np.uint64(windows[place])
+        symbol = np.uint64(evidence.outcomes[window, SYMBOL])
+        tally.seen[np.uint64(n_seen)] = symbol
+        n_seen += tally.counts[symbol] == 0
+        tally.counts[symbol] += evidence.outcomes[window, COUNT]
     return n_seen
 
 
@@ -101,6 +130,11 @@ def count_row(evidence: Evidence, cause: int, deciders: Codes, decider: int, tal
 def clear(tally: Tally, n_seen: int) -> None:
     for symbol in tally.seen[:n_seen]:
         tally.counts[symbol] = 0
+
+
+def _parts(piece: slice) -> list[slice]:
+    parts = spans(piece.stop - piece.start, SPAN // 16)
+    return [slice(piece.start + part.start, piece.start + part.stop) for part in parts]
 
 
 @kernel
@@ -123,6 +157,8 @@ def _list_causes(
 def _post(causes: Codes, first: int, cursors: Integers, postings: Codes) -> None:
     for row in range(len(causes)):
         for lag in range(causes.shape[1]):
+            prefetch(cursors, causes[min(row + 2 * AHEAD, len(causes) - 1), lag])
+            prefetch(postings, cursors[causes[min(row + AHEAD, len(causes) - 1), lag]])
             cause = causes[row, lag]
             if cause != NOBODY:
                 postings[np.uint64(cursors[np.uint64(cause)])] = first + row

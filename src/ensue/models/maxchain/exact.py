@@ -14,7 +14,7 @@ from ensue.arrays import Codes, Floats, Integers
 from ensue.compiled import helper, kernel
 from ensue.errors import SettingError
 from ensue.models.maxchain.alignment import Levels, align, loss, peak
-from ensue.models.maxchain.evidence import Evidence, Tally, occurring
+from ensue.models.maxchain.evidence import COUNT, SYMBOL, Evidence, Tally, occurring
 from ensue.models.maxchain.rows import Prior, Rows, set_row
 from ensue.parallel import spans
 
@@ -40,7 +40,7 @@ class _Sets(NamedTuple):
 def exact(evidence: Evidence, prior: Prior) -> Codes:
     """The ranking with the highest aligned score."""
     causes = occurring(evidence)
-    symbols, following = np.unique(evidence.following, return_inverse=True)
+    symbols, following = np.unique(evidence.outcomes[:, SYMBOL], return_inverse=True)
     if len(causes) > MAX_EXACT or len(symbols) << len(causes) > _MOST_CELLS:
         most = min(MAX_EXACT, (_MOST_CELLS // len(symbols)).bit_length() - 1)
         raise SettingError(
@@ -52,7 +52,7 @@ def exact(evidence: Evidence, prior: Prior) -> Codes:
     edges = _band_edges(within, len(causes), prior)
     rows = Rows.with_room(np.full(len(causes), len(symbols)))
     bounds = np.zeros((len(within), len(edges) - 1))
-    sets = _Sets(within, edges, bounds, rows, Tally.empty(len(symbols)), prior)
+    sets = _Sets(within, edges, bounds, rows, Tally.empty(len(symbols), 0), prior)
     for span in spans(len(within), 1024):
         _fill_bounds(sets, max(span.start, 1), span.stop, np.empty(len(edges) - 1))
     search = _BranchAndBound(sets)
@@ -107,7 +107,7 @@ def _counts_within(evidence: Evidence, causes: Codes, following: Integers, width
     bits = np.zeros(len(evidence.starts), np.int32)  # the last is NOBODY's
     bits[causes] = 1 << np.arange(len(causes))
     within = np.zeros((1 << len(causes), width), np.int64)
-    np.add.at(within, (bits[evidence.causes].sum(axis=1), following), evidence.counts)
+    np.add.at(within, (bits[evidence.causes].sum(axis=1), following), evidence.outcomes[:, COUNT])
     for cause in range(len(causes)):
         halves = within.reshape(-1, 2, width << cause)
         halves[:, 1] += halves[:, 0]

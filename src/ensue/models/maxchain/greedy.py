@@ -1,137 +1,212 @@
 """The greedy search: rank next the cause with the highest peak among the windows left.
 
-Each cause has a bid, never below its true peak, and a tournament finds the highest. Taking a
-window away updates its other causes in constant time: they follow only their total and their top
-symbol's count. A row is counted again only when it leads and its runner-up may have overtaken.
+Taking a window away updates its other causes in constant time, because they follow only their
+total and their top symbol's count. With the runner-up's last known count, those bound the peak.
+A row is counted again only when it leads and its runner-up may have overtaken.
+
+The search runs in heats. Only causes that reach a heat's bar take part, which spares the rest any
+upkeep. Entrants wait in sorted order, and go to a small heap once their bound changes.
 """
 
+import heapq
 from typing import NamedTuple
 
 import numpy as np
 
-from ensue.arrays import Codes, Floats, Integers
-from ensue.compiled import helper, kernel
-from ensue.models.maxchain.evidence import NOBODY, Evidence, Tally, count_row, occurring, windows_of
+from ensue.arrays import Array, Codes, Floats
+from ensue.compiled import allocating_kernel, helper, kernel, prefetch
+from ensue.models.maxchain.evidence import (
+    AHEAD,
+    COUNT,
+    NOBODY,
+    SYMBOL,
+    Evidence,
+    Tally,
+    add_windows,
+    ahead,
+    in_batches,
+    occurring,
+    select,
+    windows_of,
+)
 from ensue.models.maxchain.rows import Prior
+from ensue.parallel import in_parallel
 
-_TOTAL, _TOP, _TOP_SYMBOL, _RUNNER_UP, _BID, _BID_TOTAL = range(6)  # the columns of `standings`
-_OUT = -1.0  # the bid of a cause that is ranked, or has no windows left
-_WORK_PER_CALL = 1 << 22  # postings; then Python can act on Ctrl-C
+_TOTAL, _TOP, _TOP_SYMBOL, _RUNNER_UP = range(4)  # the columns of `standings`
+_WORK_PER_HEAT = 1 << 24  # postings; then Python can act on Ctrl-C
 
 
 class _Contest(NamedTuple):
     standings: Floats  # per cause
-    winners: Codes  # a binary tree: node n has children 2n and 2n + 1, and the causes are leaves
-    ranking: Codes
-    n_ranked: Integers  # one number
+    bids: Floats  # per cause: in a heat, never below its bound, unless both are below the bar
+    risen: Codes  # the causes whose bound has just passed their bid
+    is_taken: Array  # per window; far smaller than `deciders`, and so faster to consult
+    deciders: Codes
 
 
 def greedy(evidence: Evidence, prior: Prior) -> tuple[Codes, Codes]:
     """The ranking, and each window's decider. Ties go to more evidence, then to the lower code."""
-    n_causes, tally = len(evidence.starts) - 1, Tally.empty(len(prior.background))
-    deciders = np.full(len(evidence.counts), NOBODY, np.int32)
-    winners = np.tile(np.arange(n_causes, dtype=np.int32), 2)
-    ranking = np.empty(n_causes, np.int32)
-    contest = _Contest(np.zeros((n_causes, 6)), winners, ranking, np.zeros(1, np.int64))
-    _open(evidence, prior, contest, deciders, tally)
-    while _rank_some(evidence, prior, contest, deciders, tally):
-        pass
-    ranked = ranking[: contest.n_ranked[0]]
-    return np.append(ranked, np.setdiff1d(occurring(evidence), ranked, True)), deciders
+    causes, n_causes = occurring(evidence), len(evidence.starts) - 1
+    n_symbols, n_windows = len(prior.background), len(evidence.causes)
+    standings, bids = np.zeros((n_causes, 4)), np.empty(n_causes)
+    deciders, risen = np.full(n_windows, NOBODY, np.int32), np.empty(n_causes, np.int32)
+    contest = _Contest(standings, bids, risen, np.zeros(n_windows, bool), deciders)
+    ranking, n_ranked = np.empty(len(causes), np.int32), 0
+    tally, left = Tally.empty(n_symbols, n_windows), causes
+
+    def count(batch: Codes) -> None:
+        _count_rows(evidence, prior, contest, batch, Tally.empty(n_symbols, n_windows))
+
+    in_parallel(count, in_batches(evidence, causes))
+    while len(left := left[standings[left, _TOTAL] > 0]):
+        _bid_bounds(contest, left, prior)
+        n_below = max(len(left) - max(len(left) // 6, 256), 0)
+        bar = np.partition(bids[left], n_below)[n_below] if n_below else 0.0
+        entrants = left[bids[left] >= bar]
+        # Most of the doubtful would be counted in the heat anyway, and there on one core.
+        doubtful = entrants[standings[entrants, _RUNNER_UP] > standings[entrants, _TOP].clip(1)]
+        in_parallel(count, in_batches(evidence, doubtful))
+        entries = np.column_stack([-bids[entrants], -standings[entrants, _TOTAL], entrants])
+        entries = entries[np.lexsort((entries[:, 1], entries[:, 0]))][
+            : (bids[entrants] >= bar).sum()
+        ]
+        n_ranked += _run_heat(evidence, prior, contest, entries, bar, tally, ranking[n_ranked:])
+    ranking[n_ranked:] = np.setdiff1d(causes, ranking[:n_ranked], assume_unique=True)
+    return ranking, deciders
+
+
+@helper
+def _top_bound(standings: Floats, cause: int) -> float:
+    return min(max(standings[cause, _TOP], standings[cause, _RUNNER_UP]), standings[cause, _TOTAL])
 
 
 @helper
 def _bound(standings: Floats, cause: int, prior: Prior) -> float:
-    total = standings[cause, _TOTAL]
-    top = min(max(standings[cause, _TOP], standings[cause, _RUNNER_UP]), total)
-    return (top - prior.discount) / (total + prior.strength) if total > 0 else _OUT
+    top, total = _top_bound(standings, cause), standings[cause, _TOTAL]
+    return (top - prior.discount) / (total + prior.strength)
+
+
+@kernel
+def _bid_bounds(contest: _Contest, causes: Codes, prior: Prior) -> None:
+    for cause in causes:
+        contest.bids[cause] = _bound(contest.standings, np.int64(cause), prior)
 
 
 @helper
-def _beats(standings: Floats, cause: int, other: int) -> bool:
-    if standings[cause, _BID] != standings[other, _BID]:
-        return standings[cause, _BID] > standings[other, _BID]
-    if standings[cause, _BID_TOTAL] != standings[other, _BID_TOTAL]:
-        return standings[cause, _BID_TOTAL] > standings[other, _BID_TOTAL]
-    return cause <= other
-
-
-@helper
-def _play(contest: _Contest, node: int) -> int:
-    left, right = contest.winners[2 * node], contest.winners[2 * node + 1]
-    return left if _beats(contest.standings, left, right) else right
-
-
-@helper
-def _bid(contest: _Contest, cause: int, bid: float) -> None:
-    """Change a bid, and replay the matches that it can affect."""
-    contest.standings[cause, _BID] = bid
-    contest.standings[cause, _BID_TOTAL] = contest.standings[cause, _TOTAL]
-    node = (len(contest.standings) + cause) >> 1
-    while node > 0:
-        before, contest.winners[node] = contest.winners[node], _play(contest, node)
-        if before == contest.winners[node] != cause:
-            break
-        node >>= 1
-
-
-@helper
-def _recount(evidence: Evidence, cause: int, deciders: Codes, tally: Tally, out: Floats) -> None:
+def _count(evidence: Evidence, windows: Codes, tally: Tally, standing: Floats) -> None:
     total = top = runner_up = top_symbol = 0
-    for symbol in tally.seen[: count_row(evidence, cause, deciders, NOBODY, tally)]:
+    for symbol in tally.seen[: add_windows(evidence, windows, tally, 0)]:
         count, tally.counts[symbol] = tally.counts[symbol], 0
         total, runner_up = total + count, max(runner_up, min(count, top))
         if count > top:
             top, top_symbol = count, symbol
-    out[_TOTAL], out[_TOP], out[_TOP_SYMBOL], out[_RUNNER_UP] = total, top, top_symbol, runner_up
+    standing[_TOTAL], standing[_RUNNER_UP] = total, runner_up
+    standing[_TOP], standing[_TOP_SYMBOL] = top, top_symbol
+
+
+@helper
+def _expect(evidence: Evidence, contest: _Contest, cause: int) -> None:
+    """Prefetch a cause's first windows. Most rows are too short to prefetch for themselves."""
+    for window in windows_of(evidence, cause)[:AHEAD]:
+        prefetch(contest.is_taken, window)
+        prefetch(evidence.outcomes, window)
+        prefetch(evidence.causes, window)
 
 
 @kernel
-def _open(
-    evidence: Evidence, prior: Prior, contest: _Contest, deciders: Codes, tally: Tally
+def _count_rows(
+    evidence: Evidence, prior: Prior, contest: _Contest, causes: Codes, tally: Tally
 ) -> None:
-    standings = contest.standings
-    for cause in range(len(standings)):
-        _recount(evidence, cause, deciders, tally, standings[cause])
-        standings[cause, _BID] = _bound(standings, cause, prior)
-        standings[cause, _BID_TOTAL] = standings[cause, _TOTAL]
-    for node in range(len(standings) - 1, 0, -1):
-        contest.winners[node] = _play(contest, node)
+    for place in range(len(causes)):
+        cause = np.int64(causes[place])
+        _expect(evidence, contest, np.int64(causes[min(place + 1, len(causes) - 1)]))
+        windows = windows_of(evidence, cause)
+        if contest.standings[cause, _TOTAL]:  # else this is the first count, and none is taken
+            windows = tally.queue[: select(evidence, cause, contest.is_taken, False, tally.queue)]
+        _count(evidence, windows, tally, contest.standings[cause])
+        contest.bids[cause] = _bound(contest.standings, cause, prior)
 
 
-@kernel
-def _rank_some(
-    evidence: Evidence, prior: Prior, contest: _Contest, deciders: Codes, tally: Tally
-) -> bool:
-    """Rank causes for a while. Returns whether any are left."""
-    standings, work = contest.standings, 0
-    while work < _WORK_PER_CALL:
-        leader = np.int64(contest.winners[1])
-        standing = standings[leader]
-        if standing[_BID] == _OUT:
-            return False
-        bound = _bound(standings, leader, prior)
-        if bound != standing[_BID] or standing[_TOTAL] != standing[_BID_TOTAL]:
-            _bid(contest, leader, bound)
+@helper
+def _take(
+    evidence: Evidence, prior: Prior, contest: _Contest, leader: int, windows: Codes, bar: float
+) -> int:
+    """Give windows to the leader. Returns the number of causes that have risen."""
+    standings, n_risen = contest.standings, 0
+    for place in range(len(windows)):
+        coming = ahead(windows, place, 3)
+        prefetch(evidence.causes, coming)
+        prefetch(evidence.outcomes, coming)
+        prefetch(contest.deciders, coming)
+        for lag in range(evidence.causes.shape[1]):
+            prefetch(standings, evidence.causes[ahead(windows, place, 1), lag])
+        window = np.uint64(windows[place])
+        contest.is_taken[window], contest.deciders[window] = True, leader
+        symbol, count = evidence.outcomes[window, SYMBOL], evidence.outcomes[window, COUNT]
+        for lag in range(evidence.causes.shape[1]):
+            held = evidence.causes[window, lag]
+            cause = np.uint64(leader if held == NOBODY else held)
+            taken = 0 if held == NOBODY else count
+            standings[cause, _TOTAL] -= taken
+            standings[cause, _TOP] -= taken * (standings[cause, _TOP_SYMBOL] == symbol)
+            bound = _bound(standings, cause, prior)
+            if bound >= bar and bound > contest.bids[cause]:
+                contest.bids[cause], contest.risen[n_risen] = np.inf, cause
+                n_risen += 1
+    return n_risen
+
+
+@allocating_kernel
+def _run_heat(
+    evidence: Evidence,
+    prior: Prior,
+    contest: _Contest,
+    entries: Floats,
+    bar: float,
+    tally: Tally,
+    ranking: Codes,
+) -> int:
+    """Rank causes until none reaches the bar. Returns how many.
+
+    An entry is (-bid, -total, cause), so that the least comes first.
+    """
+    standings, bids = contest.standings, contest.bids
+    heap = [(np.inf, 0.0, 0.0)]
+    n_ranked = n_entered = work = 0
+    while work < _WORK_PER_HEAT and (n_entered < len(entries) or len(heap) > 1):
+        waiting = entries[min(n_entered, len(entries) - 1)]
+        entry = (waiting[0], waiting[1], waiting[2])
+        if n_entered < len(entries) and entry < heap[0]:
+            n_entered += 1
+        else:
+            entry = heapq.heappop(heap)
+        for upcoming in (
+            np.int64(entries[min(n_entered + 1, len(entries) - 1), 2]),
+            np.int64(heap[0][2]),
+        ):
+            prefetch(standings, upcoming)
+            prefetch(bids, upcoming)
+            prefetch(evidence.postings, evidence.starts[upcoming])
+        bid, leader = -entry[0], np.int64(entry[2])
+        total, n_risen = standings[leader, _TOTAL], 0
+        if total == 0 or bid != bids[leader]:  # a later entry has replaced this one
             continue
-        work += len(windows_of(evidence, leader))
-        if standing[_TOP] < standing[_RUNNER_UP]:
-            _recount(evidence, leader, deciders, tally, standing)
-            continue
-        contest.ranking[contest.n_ranked[0]] = leader
-        contest.n_ranked[0] += 1
-        for posting in windows_of(evidence, leader):
-            window = np.uint64(posting)
-            if deciders[window] != NOBODY:
-                continue
-            deciders[window] = leader
-            count, symbol = evidence.counts[window], evidence.following[window]
-            for lag in range(evidence.causes.shape[1]):
-                cause = np.int64(evidence.causes[window, lag])
-                if cause != NOBODY:
-                    standings[cause, _TOTAL] -= count
-                    standings[cause, _TOP] -= count * (standings[cause, _TOP_SYMBOL] == symbol)
-                    bound = _bound(standings, cause, prior)
-                    if bound > standings[cause, _BID] and cause != leader:
-                        _bid(contest, cause, bound)
-    return True
+        if _bound(standings, leader, prior) == bid and total == -entry[1]:
+            _expect(evidence, contest, leader)
+            work += evidence.starts[leader + 1] - evidence.starts[leader]
+            left = tally.queue[: select(evidence, leader, contest.is_taken, False, tally.queue)]
+            if _top_bound(standings, leader) > max(standings[leader, _TOP], 1):
+                _count(evidence, left, tally, standings[leader])
+            else:
+                ranking[n_ranked], bids[leader] = leader, np.inf
+                n_ranked += 1
+                n_risen = _take(evidence, prior, contest, leader, left, bar)
+        contest.risen[n_risen] = leader
+        for cause in contest.risen[: n_risen + 1]:
+            bids[cause] = bound = _bound(standings, np.int64(cause), prior)
+            if standings[cause, _TOTAL] > 0 and bound >= bar:
+                if cause != leader and standings[cause, _TOTAL] > 8:
+                    # Halfway to the leader, which spares an entry at each small rise.
+                    bids[cause] = max(bound, (bound + bid) / 2)
+                heapq.heappush(heap, (-bids[cause], -standings[cause, _TOTAL], np.float64(cause)))
+    return n_ranked

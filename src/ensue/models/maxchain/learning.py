@@ -1,5 +1,7 @@
 """From counts to a decision list: search for a ranking, then estimate its rows."""
 
+from functools import partial
+
 import numpy as np
 
 from ensue.arrays import Codes, Floats, row_sums, running_total
@@ -17,6 +19,7 @@ from ensue.models.maxchain.moves import hillclimb, improve
 from ensue.models.maxchain.promotion import promote
 from ensue.models.maxchain.rows import Prior
 from ensue.models.maxchain.rules import Rules
+from ensue.parallel import together
 
 
 def learn(counts: Counts, search: str, by_lag: bool, smooth: bool, seed: int) -> Rules:
@@ -25,9 +28,11 @@ def learn(counts: Counts, search: str, by_lag: bool, smooth: bool, seed: int) ->
     contexts = np.full(len(windows.counts), GAP, np.int32)
     promotes = by_lag and search == "auto"
     if counts.order:
-        prior = _prior(windows, counts.alphabet, smooth or promotes)
         n_causes, lag_stride = (n_symbols * counts.order, n_symbols) if by_lag else (n_symbols, 0)
-        evidence = index_causes(windows, n_causes, lag_stride)
+        prior, evidence = together(
+            partial(_prior, windows, counts.alphabet, smooth or promotes),
+            partial(index_causes, windows, n_causes, lag_stride),
+        )
         ranking, deciders = _search(evidence, prior, "promote" if promotes else search, seed)
         del evidence
         ranking = ranking[np.bincount(deciders + 1, minlength=n_causes + 1)[ranking + 1] > 0]
@@ -61,10 +66,8 @@ def _prior(windows: Windows, alphabet: Alphabet, smooth: bool) -> Prior:
     if not smooth:
         return Prior(0.0, 0.0, np.append(np.full(len(alphabet), 1 / len(alphabet)), 0))
     trie = build_trie(windows, len(alphabet), 1)
-    parameters = smoothing.tune(trie, windows, 1, len(alphabet) + (not alphabet.closed))
-    background, _ = smoothing.root_distribution(
-        trie, parameters, len(alphabet), not alphabet.closed
-    )
+    parameters = smoothing.tune(trie, windows, 1, alphabet)
+    background, _ = smoothing.root_distributions(trie, parameters, alphabet)
     return Prior(parameters[1, smoothing.DISCOUNT], parameters[1, smoothing.STRENGTH], background)
 
 

@@ -12,7 +12,15 @@ from ensue.arrays import Array, Codes, Integers
 from ensue.compiled import kernel
 from ensue.errors import SettingError
 from ensue.models.maxchain.alignment import Levels, align
-from ensue.models.maxchain.evidence import Evidence, Tally, count_row, decide, occurring, windows_of
+from ensue.models.maxchain.evidence import (
+    Evidence,
+    Tally,
+    add_windows,
+    decide,
+    occurring,
+    select,
+    windows_of,
+)
 from ensue.models.maxchain.rows import Prior, Rows, set_row
 
 MAX_HILLCLIMB = 200  # causes; its time grows with their cube
@@ -49,7 +57,7 @@ class _Climb:
             deciders,
             rows,
             np.ones(len(sizes), bool),
-            Tally.empty(len(prior.background)),
+            Tally.empty(len(prior.background), len(deciders)),
             np.empty_like(ranking),
             Levels.with_room(len(ranking)),
             np.zeros(1, np.int64),
@@ -168,10 +176,10 @@ def _move(evidence: Evidence, ranked: _Ranked, source: int, target: int) -> None
         falling, rising = ranked.ranking[place], ranked.ranking[place + 1]
         ranked.ranking[place], ranked.ranking[place + 1] = rising, falling
         ranked.work[0] += len(windows_of(evidence, rising))
-        for window in windows_of(evidence, rising):
-            if ranked.deciders[np.uint64(window)] == falling:
-                ranked.deciders[np.uint64(window)] = rising
-                ranked.is_stale[falling] = ranked.is_stale[rising] = True
+        queue = ranked.tally.queue
+        for window in queue[: select(evidence, rising, ranked.deciders, falling, queue)]:
+            ranked.deciders[window] = rising
+            ranked.is_stale[falling] = ranked.is_stale[rising] = True
 
 
 @kernel
@@ -180,7 +188,9 @@ def _refresh(evidence: Evidence, prior: Prior, ranked: _Ranked, causes: Codes) -
     score, n_observed = 0.0, 0
     for cause in causes:
         if ranked.is_stale[cause]:
-            n_seen = count_row(evidence, cause, ranked.deciders, cause, ranked.tally)
+            queue = ranked.tally.queue
+            n_windows = select(evidence, cause, ranked.deciders, cause, queue)
+            n_seen = add_windows(evidence, queue[:n_windows], ranked.tally, 0)
             set_row(ranked.rows, cause, ranked.tally, n_seen, prior)
             ranked.is_stale[cause] = False
             ranked.work[0] += len(windows_of(evidence, cause)) + 8 * n_seen

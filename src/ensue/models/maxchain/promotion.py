@@ -16,16 +16,19 @@ import numpy as np
 from ensue.arrays import Codes, Floats, Integers
 from ensue.compiled import helper, kernel
 from ensue.models.maxchain.evidence import (
+    COUNT,
+    SYMBOL,
     Evidence,
     Tally,
-    add_window,
+    add_windows,
     clear,
-    count_row,
+    in_batches,
     occurring,
+    select,
     windows_of,
 )
 from ensue.models.maxchain.rows import Prior, log_probability, score_of, total_of
-from ensue.parallel import SPAN, in_parallel
+from ensue.parallel import in_parallel
 
 _ROUNDS = 8
 _TIERS = 64
@@ -40,28 +43,28 @@ class _Progress(NamedTuple):
 
 def promote(evidence: Evidence, prior: Prior) -> tuple[Codes, Codes]:
     """The ranking, and each window's decider."""
-    causes, n_symbols = occurring(evidence), len(prior.background)
-    n_causes, sizes = len(evidence.starts) - 1, np.diff(evidence.starts)
-    deciders, fits = evidence.causes[:, 0].copy(), np.zeros(len(evidence.counts))
+    causes, n_causes = occurring(evidence), len(evidence.starts) - 1
+    counts, batches = evidence.outcomes[:, COUNT], in_batches(evidence, causes)
+    deciders, fits = evidence.causes[:, 0].copy(), np.zeros(len(counts))
     progress = _Progress(deciders, fits, np.zeros(n_causes, np.int64))
-    batch_of = evidence.starts[causes] // (4 * SPAN)
-    batches = np.split(causes, np.flatnonzero(np.diff(batch_of)) + 1)
+
+    def scratch() -> Tally:
+        return Tally.empty(len(prior.background), len(counts))
 
     def refit(batch: Codes) -> None:
-        _refit(evidence, prior, progress, batch, Tally.empty(n_symbols))
+        _refit(evidence, prior, progress, batch, scratch())
 
     def try_out(batch: Codes, commit: bool = False) -> Floats:
-        gains, queue = np.empty(len(batch)), np.empty(sizes[batch].max(initial=0), np.int32)
-        scratch = Tally.empty(n_symbols), queue, np.empty(_TIERS + 2, np.int64)
-        _try_out(evidence, prior, progress, batch, *scratch, commit, gains)
+        gains, ends = np.empty(len(batch)), np.empty(_TIERS + 1, np.int64)
+        _try_out(evidence, prior, progress, batch, scratch(), ends, commit, gains)
         return gains
 
     def per_decider(values: Floats) -> Floats:
         return np.bincount(deciders + 1, values, n_causes + 1)[1:]
 
     in_parallel(refit, batches)
-    ranking = causes[per_decider(evidence.counts)[causes] > 0]
-    mean_fits = per_decider(fits * evidence.counts)[ranking] / per_decider(evidence.counts)[ranking]
+    ranking = causes[per_decider(counts)[causes] > 0]
+    mean_fits = per_decider(fits * counts)[ranking] / per_decider(counts)[ranking]
     ranking = ranking[np.argsort(-mean_fits, kind="stable")]  # the best predictors are the safest
     for _ in range(_ROUNDS):
         progress.tiers[:] = 0
@@ -73,9 +76,17 @@ def promote(evidence: Evidence, prior: Prior) -> tuple[Codes, Codes]:
         promoted = hopefuls[try_out(hopefuls, commit=True) > 0]
         ranking = np.append(promoted[::-1], ranking[~np.isin(ranking, promoted)])
         ranking = ranking[np.argsort(-progress.tiers[ranking], kind="stable")]
-        ranking = ranking[per_decider(evidence.counts)[ranking] > 0]
+        ranking = ranking[per_decider(counts)[ranking] > 0]
         in_parallel(refit, batches)
     return ranking, deciders
+
+
+@helper
+def _fit(
+    evidence: Evidence, prior: Prior, window: int, tally: Tally, total: int, n_seen: int
+) -> float:
+    symbol = evidence.outcomes[window, SYMBOL]
+    return log_probability(prior, symbol, tally.counts[symbol], total, n_seen)
 
 
 @kernel
@@ -84,13 +95,11 @@ def _refit(
 ) -> None:
     """Update the fits of the windows that these causes decide."""
     for cause in causes:
-        n_seen = count_row(evidence, cause, progress.deciders, cause, tally)
+        windows = tally.queue[: select(evidence, cause, progress.deciders, cause, tally.queue)]
+        n_seen = add_windows(evidence, windows, tally, 0)
         total = total_of(tally, n_seen)
-        for window in windows_of(evidence, cause):
-            if progress.deciders[window] == cause:
-                symbol = evidence.following[window]
-                count = tally.counts[symbol]
-                progress.fits[window] = log_probability(prior, symbol, count, total, n_seen)
+        for window in windows:
+            progress.fits[window] = _fit(evidence, prior, window, tally, total, n_seen)
         clear(tally, n_seen)
 
 
@@ -111,16 +120,15 @@ def _queue_by_tier(
 
 
 @helper
-def _best_tier(
-    evidence: Evidence, prior: Prior, fits: Floats, queue: Codes, ends: Integers, tally: Tally
-) -> int:
+def _best_tier(evidence: Evidence, prior: Prior, fits: Floats, ends: Integers, tally: Tally) -> int:
     """The tier up to which a row gains most on the windows' present fits; -1 if it never gains."""
     best_tier, best_gain, n_seen, total, present, n_taken, n_scored = -1, 0.0, 0, 0, 0.0, 0, 0
     for tier in range(_TIERS):
-        for window in queue[n_taken : ends[tier]]:
-            n_seen = add_window(evidence, window, tally, n_seen)
-            total += evidence.counts[window]
-            present += evidence.counts[window] * fits[window]
+        windows = tally.queue[n_taken : ends[tier]]
+        n_seen = add_windows(evidence, windows, tally, n_seen)
+        for window in windows:
+            total += evidence.outcomes[window, COUNT]
+            present += evidence.outcomes[window, COUNT] * fits[window]
         n_taken = ends[tier]
         # Scoring costs the row's length, so a long row waits until it has grown.
         if n_taken - n_scored > (0 if n_taken == ends[_TIERS - 1] else n_seen // 2):
@@ -138,7 +146,6 @@ def _try_out(
     progress: _Progress,
     causes: Codes,
     tally: Tally,
-    queue: Codes,
     ends: Integers,
     commit: bool,
     out: Floats,
@@ -148,29 +155,24 @@ def _try_out(
     With `commit`, promote each one that still gains after those before it.
     """
     for place, cause in enumerate(causes):
-        _queue_by_tier(evidence, progress, cause, queue, ends)
-        tier = _best_tier(evidence, prior, progress.fits, queue, ends, tally)
+        _queue_by_tier(evidence, progress, cause, tally.queue, ends)
+        tier = _best_tier(evidence, prior, progress.fits, ends, tally)
         out[place] = 0
         if tier < progress.tiers[cause]:
             continue
-        taken, n_seen, gain, squares = queue[: ends[tier]], 0, 0.0, 0.0
-        for window in taken:
-            n_seen = add_window(evidence, window, tally, n_seen)
+        taken, gain, squares = tally.queue[: ends[tier]], 0.0, 0.0
+        n_seen = add_windows(evidence, taken, tally, 0)
         total = total_of(tally, n_seen)
         for window in taken:
-            symbol = evidence.following[window]
-            fit = log_probability(prior, symbol, tally.counts[symbol], total, n_seen)
-            gain += evidence.counts[window] * (fit - progress.fits[window])
-            squares += evidence.counts[window] * (fit - progress.fits[window]) ** 2
+            change = _fit(evidence, prior, window, tally, total, n_seen) - progress.fits[window]
+            gain += evidence.outcomes[window, COUNT] * change
+            squares += evidence.outcomes[window, COUNT] * change * change
         error = math.sqrt(max(squares - gain * gain / total, 0))
         luck = math.log(len(progress.tiers))  # what the best of so many pairs gains by chance
         out[place] = gain - _STANDARD_ERRORS * error - luck
         if commit and out[place] > 0:
             progress.tiers[cause] = tier
             for window in taken:
-                symbol = evidence.following[window]
                 progress.deciders[window] = cause
-                progress.fits[window] = log_probability(
-                    prior, symbol, tally.counts[symbol], total, n_seen
-                )
+                progress.fits[window] = _fit(evidence, prior, window, tally, total, n_seen)
         clear(tally, n_seen)

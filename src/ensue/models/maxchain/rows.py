@@ -13,6 +13,7 @@ import numpy as np
 from ensue.arrays import Floats, Integers, running_total
 from ensue.compiled import helper
 from ensue.models.maxchain.evidence import Tally, clear
+from ensue.sorting import shell_sort
 
 
 class Prior(NamedTuple):
@@ -76,13 +77,4 @@ def set_row(rows: Rows, row: int, tally: Tally, n_seen: int, prior: Prior) -> No
 
 @helper
 def sort_descending(values: Floats) -> None:
-    """Shell sort. Numba's own sort allocates at each call, and takes seconds to compile."""
-    gap = len(values)
-    while gap > 1:
-        gap = (gap + 1) // 3 | 1
-        for unsorted in range(gap, len(values)):
-            value, place = values[unsorted], unsorted
-            while place >= gap and values[place - gap] < value:
-                values[place] = values[place - gap]
-                place -= gap
-            values[place] = value
+    shell_sort(values[::-1])
