@@ -3,7 +3,7 @@
 import numpy as np
 
 from ensue.arrays import Array, Codes
-from ensue.compiled import helper
+from ensue.compiled import helper, signed
 
 
 @helper
@@ -43,11 +43,12 @@ def sort_distinct(codes: Codes, marks: Array) -> None:
 
 @helper
 def _take_lowest_bit(words: Array, word: int) -> int:
-    bits = np.int64(words[word])
+    bits = signed(words[word])
     words[word] = bits & (bits - 1)
     return lowest_bit(bits)
 
 
 @helper
 def lowest_bit(bits: int) -> int:
-    return (np.float64(bits & -bits).view(np.int64) >> 52) - 1023  # the exponent of a power of 2
+    """The place of the lowest set bit: the exponent of that power of 2, as a float."""
+    return signed(np.float64(bits & -bits).view(np.int64) >> 52) - 1023

@@ -1,28 +1,44 @@
 """The command line: parse, call, print."""
 
 import gc
+import os
 import signal
 import sys
 
-from ensue.cli.commands import app
+from ensue.cli import commands
+from ensue.cli.options import UsageError, parse
 from ensue.cli.progress import note, stop_at_once
 from ensue.errors import EnsueError
 
 
 def main() -> None:
-    """Run a command. A user's mistake gets one line and status 1."""
+    """The entry point of the process."""
     gc.disable()  # collecting during Numba's import and at exit is a fifth of a short run
     signal.signal(signal.SIGINT, stop_at_once)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command, and return its status. A user's mistake gets one line."""
     try:
-        app(prog_name="ensue")
-    except (EnsueError, OSError, MemoryError) as error:
+        name, options = parse(arguments)
+        getattr(commands, name)(**options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        stop_at_once()
+    except (EnsueError, OSError, MemoryError, UnicodeEncodeError) as error:
         note(f"error: {_explained(error)}")
-        sys.exit(1)
-    finally:
-        gc.freeze()
+        return 2 if isinstance(error, UsageError) else 1
+    return 0
 
 
 def _explained(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
+    if isinstance(error, UnicodeEncodeError):
+        return f"a label cannot be written as {error.encoding}; use --json, or set PYTHONUTF8=1"
     return "there is not enough memory" if isinstance(error, MemoryError) else str(error)

@@ -1,84 +1,32 @@
-"""The commands and their options. Heavy imports wait until one runs."""
+"""The commands. Heavy imports wait until one runs."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor, wait
+import sys
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
-
-import typer
-from typer import Argument, Option
+from typing import TYPE_CHECKING, Any
 
 import ensue
 from ensue.cli.output import Printer, Record
 from ensue.cli.progress import cleaning_up_if_interrupted, note, working
-from ensue.errors import DataError, SettingError
-from ensue.models import KINDS
+from ensue.errors import DataError, SettingError, whole_number
 
 if TYPE_CHECKING:
     from ensue.data.sequences import Sequences
     from ensue.models.base import Model
 
-app = typer.Typer(
-    help="Learn what comes next from logs of events. Try: ensue demo",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-
-ModelPath = Annotated[str, Argument(metavar="MODEL", help="A file that fit wrote.")]
-Files = Annotated[
-    list[str],
-    Argument(metavar="FILE...", help="CSV or Parquet, one event per row; - is standard input."),
-]
-History = Annotated[
-    list[str] | None,
-    Argument(metavar="[SYMBOL]...", help="The events so far; '' is a gap or an unknown past."),
-]
-Symbol = Annotated[str | None, Option(metavar="COL", help="The column of events.")]
-Sequence = Annotated[str | None, Option(metavar="COL", help="The column of cases; '' for none.")]
-Time = Annotated[str | None, Option(metavar="COL", help="The column to sort by; '' for none.")]
-TimeFormat = Annotated[str | None, Option(metavar="FORMAT", help="Such as '%d/%m/%Y %H:%M'.")]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
+_COLUMNS = ("symbol", "sequence", "time", "time_format")
 
 
-@app.command()
-def fit(
-    files: Files,
-    output: Annotated[str, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
-    symbol: Symbol = None,
-    sequence: Sequence = None,
-    time: Time = None,
-    time_format: TimeFormat = None,
-    ends: Annotated[bool, Option("--ends", help="Also learn when a sequence ends.")] = False,
-    kind: Annotated[str, Option("--model", metavar="|".join(KINDS), help="The model.")] = "max",
-    order: Annotated[
-        int | None, Option(metavar="K", help="Events to look back: 3 for max, 1 for chain.")
-    ] = None,
-    smoothing: Annotated[
-        Literal["auto", "none"], Option(help="With none, an unseen step is impossible.")
-    ] = "auto",
-    search: Annotated[
-        Literal["auto", "greedy", "hillclimb", "exact"] | None, Option(help="For max: how to rank.")
-    ] = None,
-    by_lag: Annotated[bool, Option("--by-lag", help="For max: rank (symbol, lag) pairs.")] = False,
-    seed: Annotated[int | None, Option(help="For max: the seed of the search.")] = None,
-    as_json: Json = False,
-) -> None:
-    """Learn a model from event logs, and save it."""
-    if kind not in KINDS:
-        raise SettingError(f"--model must be {' or '.join(KINDS)}, not {kind!r}")
+def fit(files: list[str], output: str, ends: bool, kind: str, style: str, **settings: Any) -> None:
+    from concurrent.futures import ThreadPoolExecutor
+
     _check_output(Path(output), files)
-    read = ensue.read
+    columns = {name: settings.pop(name) for name in _COLUMNS}
     with working("reading"), ThreadPoolExecutor(1) as reader:
-        reading = reader.submit(
-            read, files, symbol, sequence, time, time_format=time_format, ends=ends
-        )
-        given = {"order": order, "search": search, "by_lag": by_lag or None, "seed": seed}
-        model = _configured(kind, given, smoothing)
-        if not wait([reading], timeout=0).done:
+        reading = reader.submit(ensue.read, files, ends=ends, **columns)
+        model = _configured(kind, settings)
+        if not reading.done():
             model.fit([0, 1, 0])  # loads the kernels meanwhile
         log = reading.result()
     with working(f"fitting {log.n_events:,} events"):
@@ -86,42 +34,34 @@ def fit(
     with working("saving"), cleaning_up_if_interrupted():
         model.save(output)
     facts = {"sequences": len(log), "events": log.n_events, "saved_to": output}
-    Printer((), as_json).facts(_summary(model) | facts)
+    Printer((), style).facts(_summary(model) | facts)
 
 
-@app.command()
 def predict(
-    model_path: ModelPath,
-    history: History = None,
-    files: Annotated[
-        list[str] | None, Option("--file", metavar="FILE", help="Predict after each sequence.")
-    ] = None,
-    top: Annotated[int, Option("--top", "-k", help="How many symbols to list.")] = 5,
-    symbol: Symbol = None,
-    sequence: Sequence = None,
-    time: Time = None,
-    time_format: TimeFormat = None,
-    as_json: Json = False,
-    as_csv: Csv = False,
+    model_path: str,
+    history: list[str],
+    files: list[str] | None,
+    top: int,
+    style: str,
+    **columns: str | None,
 ) -> None:
-    """List the likeliest next symbols, after a history or after each sequence of a file."""
     if files and history:
         raise SettingError("give either symbols or --file, not both")
     model = _load(model_path)
-    printer = Printer(model.symbols_, as_json, as_csv)
+    printer = Printer(model.symbols_, style)
     if not files:
-        log = ensue.Sequences(history or [])
+        log = ensue.Sequences(history)
         with working("predicting"):
             _note_new_symbols(model, log)
             chances = model.predict_next(log, top)
-        if as_json:
+        if printer.as_json:
             printer.json(chances)
             return
         printer.records([{"symbol": label, "probability": p} for label, p in chances.items()])
         if isinstance(model, ensue.MaxMarkovChain):
             note(_reason(model, log))
         return
-    log = _read_like(model, files, False, symbol, sequence, time, time_format)
+    log = _read_like(model, files, False, columns)
     with working("predicting"):
         labels, probabilities = model.predict_top(log, top)
     rows = zip(_names(log), labels.tolist(), probabilities.tolist(), strict=True)
@@ -135,27 +75,15 @@ def predict(
     )
 
 
-@app.command()
-def score(
-    model_path: ModelPath,
-    files: Files,
-    each: Annotated[bool, Option("--each", help="Give each sequence its own row.")] = False,
-    symbol: Symbol = None,
-    sequence: Sequence = None,
-    time: Time = None,
-    time_format: TimeFormat = None,
-    as_json: Json = False,
-    as_csv: Csv = False,
-) -> None:
-    """Measure how well a model predicts a file. Fewer bits are better."""
+def score(model_path: str, files: list[str], each: bool, style: str, **columns: str | None) -> None:
     model = _load(model_path)
     ends = model.symbols_[-1] is ensue.END
-    log = _read_like(model, files, ends, symbol, sequence, time, time_format)
+    log = _read_like(model, files, ends, columns)
     if not log.n_events:
         raise DataError("there are no events to score")
     with working("scoring"):
         likelihoods = model.log_likelihood(log)
-    printer = Printer((), as_json, as_csv)
+    printer = Printer((), style)
     if each:
         rows = zip(_names(log), log.lengths.tolist(), likelihoods.tolist(), strict=True)
         printer.records([{"sequence": name} | _fit_of(*figures) for name, *figures in rows])
@@ -163,47 +91,32 @@ def score(
         printer.facts({"sequences": len(log)} | _fit_of(log.n_events, float(likelihoods.sum())))
 
 
-@app.command()
-def sample(
-    model_path: ModelPath,
-    prefix: History = None,
-    length: Annotated[int, Option("--length", "-n", help="How many events to draw.")] = 20,
-    seed: Annotated[int | None, Option(help="Repeat a draw.")] = None,
-    as_json: Json = False,
-    as_csv: Csv = False,
-) -> None:
-    """Draw a sequence from a model, one symbol per line."""
+def sample(model_path: str, history: list[str], length: int, seed: int | None, style: str) -> None:
     model = _load(model_path)
-    printer = Printer(model.symbols_, as_json, as_csv)
+    printer = Printer(model.symbols_, style)
     with working("sampling"):
-        _note_new_symbols(model, ensue.Sequences(prefix or []))
-        labels = model.sample(length, prefix or [], seed).tolist()
-    if as_json:
+        _note_new_symbols(model, ensue.Sequences(history))
+        labels = model.sample(length, history, seed).tolist()
+    if printer.as_json:
         printer.json(labels)
-    elif as_csv:
+    elif printer.as_csv:
         printer.records([{"symbol": label} for label in labels])
     else:
         lines = {label: printer.label(label) + "\n" for label in set(labels)}
         print("".join(map(lines.__getitem__, labels)), end="")
 
 
-@app.command()
-def show(
-    model_path: ModelPath,
-    limit: Annotated[int, Option(min=0, help="How many rows to list; 0 for all.")] = 20,
-    as_json: Json = False,
-    as_csv: Csv = False,
-) -> None:
-    """Print what a model has learned."""
+def show(model_path: str, limit: int, style: str) -> None:
+    whole_number("--limit", limit, 0)
     model = _load(model_path)
-    printer = Printer(model.symbols_, as_json, as_csv)
+    printer = Printer(model.symbols_, style)
     with working("listing"):
         records = model.table(limit + 1 if limit else None)
     shown = records[: limit or None]
-    if as_json:
+    if printer.as_json:
         printer.json(_summary(model) | {"table": shown})
     else:
-        if not as_csv:
+        if not printer.as_csv:
             printer.facts(_summary(model))
             print()
         printer.records(shown)
@@ -211,14 +124,17 @@ def show(
         note(f"these are the first {limit:,} rows; --limit 0 lists all")
 
 
-@app.command()
 def demo() -> None:
-    """Learn four years of Seattle's weather, and forecast from it."""
     days = ensue.datasets.seattle_weather()[0]
     past, last_year, printer = days[:-365], days[-365:], Printer(())
-    models = [ensue.MarkovChain(0), ensue.MarkovChain(1), ensue.MaxMarkovChain(3)]
+    models = {
+        "overall frequencies": ensue.MarkovChain(0),
+        "first-order chain": ensue.MarkovChain(1),
+        "max chain, order 3": ensue.MaxMarkovChain(3),
+        "chain, order 3": ensue.MarkovChain(3),
+    }
     with working("fitting"):
-        bits = [model.fit(past).surprise(days)[len(past) :].mean() for model in models]
+        bits = {name: m.fit(past).surprise(days)[len(past) :].mean() for name, m in models.items()}
         model = ensue.MaxMarkovChain(3).fit(days)
         rules, chances = model.table(), model.predict_next(last_year, 3)
     print(f"Seattle's daily weather, 2012 to 2015: {len(days):,} days, from NOAA.\n")
@@ -227,17 +143,17 @@ def demo() -> None:
     print(f"\nAfter {', '.join(days[-3:])}: {_reason(model, days)}.\n")
     printer.records([{"symbol": label, "probability": p} for label, p in chances.items()])
     print("\nSurprise in 2015, after learning from 2012 to 2014 (lower is better):\n")
-    names = ["overall frequencies", "first-order chain", "max chain, order 3"]
-    printer.records([{"model": n, "bits_per_day": b} for n, b in zip(names, bits, strict=True)])
+    printer.records([{"model": name, "bits_per_day": mean} for name, mean in bits.items()])
 
 
-def _configured(kind: str, given: dict[str, Any], smoothing: str) -> "Model":
+def _configured(kind: str, options: dict[str, Any]) -> "Model":
+    _start_numba()
     from ensue.models.catalogue import model_class
 
-    settings = {name: value for name, value in given.items() if value is not None}
-    return model_class(kind)().set_params(
-        **settings, smoothing=None if smoothing == "none" else smoothing
-    )
+    settings = {name: value for name, value in options.items() if value is not None}
+    if settings.get("smoothing") == "none":
+        settings["smoothing"] = None
+    return model_class(kind)().set_params(**settings)
 
 
 def _check_output(output: Path, files: list[str]) -> None:
@@ -250,14 +166,24 @@ def _check_output(output: Path, files: list[str]) -> None:
 
 def _load(path: str) -> "Model":
     with working("loading the model"):
+        _start_numba()
         return ensue.load(path)
 
 
-def _read_like(model: "Model", files: list[str], ends: bool, *given: str | None) -> "Sequences":
+def _start_numba() -> None:
+    """Numba imports scipy.linalg just to see if it is there, which is a sixth of a short run."""
+    if "numba" not in sys.modules:
+        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
+        try:
+            import_module("numba.np.arraymath")
+        finally:
+            del sys.modules["scipy.linalg"]
+
+
+def _read_like(model: "Model", files: list[str], ends: bool, given: dict[str, Any]) -> "Sequences":
     """Read files as the model's training file was read, except where options say otherwise."""
     columns: dict[str, Any] = dict(model.columns_ or {})
-    names = ("symbol", "sequence", "time", "time_format")
-    columns |= {name: value for name, value in zip(names, given, strict=True) if value is not None}
+    columns |= {name: value for name, value in given.items() if value is not None}
     with working("reading"):
         log = ensue.read(files, ends=ends, **columns)
     _note_new_symbols(model, log)

@@ -21,10 +21,10 @@ def printable(text: str) -> str:
 class Printer:
     """Prints one model's results. `END` is written <END>, with more brackets if a label is."""
 
-    def __init__(self, labels: Iterable[Any], as_json: bool = False, as_csv: bool = False) -> None:
+    def __init__(self, labels: Iterable[Any], style: str = "table") -> None:
         from ensue.data.alphabet import END
 
-        self.as_json, self.as_csv = as_json, as_csv
+        self.as_json, self.as_csv = style == "json", style == "csv"
         self._end, self._end_name, taken = END, "<END>", set(labels)
         while self._end_name in taken:
             self._end_name = f"<{self._end_name}>"

@@ -107,7 +107,12 @@ def count(
     {((), 'a'): 1, (('a',), 'b'): 2, (('b',), 'a'): 1}
     """
     whole_number("order", order, 0, MAX_ORDER)
-    columns = {"symbol": symbol, "sequence": sequence, "time": time, "time_format": time_format}
+    columns: dict[str, Any] = {
+        "symbol": symbol,
+        "sequence": sequence,
+        "time": time,
+        "time_format": time_format,
+    }
     if is_table(data):
         data = Sequences.from_frame(data, **columns)
     elif any(columns.values()) or _names_files(data):
@@ -157,7 +162,9 @@ def _merged(parts: list[Counts], order: int, alphabet: Alphabet) -> Counts:
     layout = layout_for(order, len(alphabet))
     keys = []
     for part in parts:
-        table: Codes = np.append(alphabet.recoding(part.alphabet)[:-1], np.int32([START, GAP]))
+        table: Codes = np.append(
+            alphabet.recoding(part.alphabet)[:-1], np.array([START, GAP], np.int32)
+        )
         numbers = [*range(order), part.order]
         keys.append(pack_columns([table[part.windows.column(n)] for n in numbers], layout))
     weights = np.concatenate([part.windows.counts for part in parts])

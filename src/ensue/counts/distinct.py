@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from ensue.arrays import Array, Codes, Integers, running_total
-from ensue.compiled import kernel
+from ensue.compiled import kernel, signed, unsigned
 from ensue.counts.windows import NO_WINDOW, Layout, Windows, pack_events
 from ensue.parallel import SPAN, in_parallel, spans, thread_count
 
@@ -131,7 +131,7 @@ def _sorted_order(keys: Integers, word_bits: int) -> Integers:
 def _tally_prefixes(keys: Integers, shift: int, table: Integers) -> None:
     for row in range(len(keys)):
         if keys[row, 0] != NO_WINDOW:
-            table[np.uint64(keys[row, 0] >> shift)] += 1
+            table[unsigned(keys[row, 0] >> shift)] += 1
 
 
 @kernel
@@ -146,8 +146,8 @@ def _scatter(
 ) -> None:
     for row in range(len(keys)):
         if keys[row, 0] != NO_WINDOW:
-            bucket = np.uint64(bucket_of[np.uint64(keys[row, 0] >> shift)])
-            place = np.uint64(cursors[bucket])
+            bucket = unsigned(bucket_of[unsigned(keys[row, 0] >> shift)])
+            place = unsigned(cursors[bucket])
             cursors[bucket] += 1
             moved[place, 0] = keys[row, 0]
             for word in range(1, keys.shape[1]):
@@ -161,15 +161,15 @@ def _collapse(keys: Integers, counts: Integers) -> int:
     """Merge runs of equal keys to the front, without a branch. Returns how many are left."""
     if len(keys) == 0:
         return 0
-    last, total = np.uint64(0), counts[0]
+    last, total = unsigned(0), counts[0]
     for row in range(1, len(keys)):
         differs = keys[row, 0] != keys[row - 1, 0]
         for word in range(1, keys.shape[1]):
             differs |= keys[row, word] != keys[row - 1, word]
         total = counts[row] + total * (not differs)
-        last += np.uint64(differs)
+        last += unsigned(differs)
         counts[last] = total
         keys[last, 0] = keys[row, 0]
         for word in range(1, keys.shape[1]):
             keys[last, word] = keys[row, word]
-    return np.int64(last) + 1
+    return signed(last) + 1

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ensue.arrays import Array, Codes, running_total
-from ensue.compiled import helper, kernel, prefetch
+from ensue.compiled import helper, kernel, prefetch, signed, unsigned
 from ensue.counts.windows import Windows, locate, unpack
 from ensue.data.alphabet import GAP, START
 from ensue.parallel import SPAN, in_order
@@ -82,9 +82,21 @@ def build_trie(windows: Windows, n_symbols: int, depth: int) -> Trie:
     # 32 bits halve the memory, and hold all but the largest counts.
     dtype = np.uint32 if int(windows.counts.sum()) * (depth + 1) < 2**32 else np.int64
     room = len(windows.counts) * min(depth + 1, 4)
-    older, firsts = _Column(np.int32([GAP]), room), _Column(np.array([[1, 0]], dtype), room)
-    following, totals = _Column(np.int32([]), room), _Column(np.zeros((1, 2), dtype), room)
-    level = [_Contexts(np.int32([GAP]), np.int32([0]), np.int32([len(windows.counts)]))]
+    older, firsts = (
+        _Column(np.array([GAP], np.int32), room),
+        _Column(np.array([[1, 0]], dtype), room),
+    )
+    following, totals = (
+        _Column(np.array([], np.int32), room),
+        _Column(np.zeros((1, 2), dtype), room),
+    )
+    level = [
+        _Contexts(
+            np.array([GAP], np.int32),
+            np.array([0], np.int32),
+            np.array([len(windows.counts)], np.int32),
+        )
+    ]
     for length in range(depth + 1):
         scan = partial(_scan, windows, n_symbols, length, depth, dtype)
         pieces, level = [piece for nodes in level for piece in _pieces(nodes)], []
@@ -100,7 +112,7 @@ def build_trie(windows: Windows, n_symbols: int, depth: int) -> Trie:
 @helper
 def find(codes: Codes, start: int, stop: int, code: int) -> int:
     """Where a code is in a sorted run of codes, or `ABSENT`."""
-    low, high = np.int64(start), np.int64(stop)
+    low, high = signed(start), signed(stop)
     while low < high:
         middle = (low + high) >> 1
         if codes[middle] < code:
@@ -117,13 +129,13 @@ def child(trie: Trie, node: int, code: int) -> int:
 
 @helper
 def steps_of(trie: Trie, node: int) -> tuple[int, int]:
-    return np.int64(trie.firsts[node, STEPS]), np.int64(trie.firsts[node + 1, STEPS])
+    return signed(trie.firsts[node, STEPS]), signed(trie.firsts[node + 1, STEPS])
 
 
 @helper
 def tally(trie: Trie, start: int, stop: int) -> tuple[float, float]:
     """The count and the repeats of a run of steps."""
-    first, last = np.uint64(start), np.uint64(stop)
+    first, last = unsigned(start), unsigned(stop)
     return (
         np.float64(trie.totals[last, COUNT]) - np.float64(trie.totals[first, COUNT]),
         np.float64(trie.totals[last, REPEATS]) - np.float64(trie.totals[first, REPEATS]),
@@ -142,14 +154,14 @@ def _scan(
 ) -> tuple[_Rows, _Contexts]:
     """The rows and the children of some nodes whose contexts are `length` long."""
     n_windows = int((nodes.stops - nodes.starts).sum())
-    sizes = np.zeros((len(nodes.older), 2), dtype)
-    most = min(n_windows, len(sizes) * (n_symbols + 1))
+    sizes: Array = np.zeros((len(nodes.older), 2), dtype)
+    most = min(n_windows, len(sizes) << windows.layout.bits)
     children = _Contexts(*np.empty((3, most if length < depth else 0), np.int32))
     rows = _Rows(sizes, np.empty(most, np.int32), np.empty((most, 2), dtype))
     if length == windows.layout.order:
         _copy_rows(windows, nodes, rows)
     else:
-        scratch = np.zeros((n_symbols, 3), dtype)
+        scratch: Array = np.zeros((n_symbols, 3), dtype)
         marks = np.zeros((2, n_symbols // 32 + 1), np.uint32)
         _merge_rows(windows, nodes, length, rows, children, scratch, marks)
     n_children, n_steps = int(sizes[:, CHILDREN].sum()), int(sizes[:, STEPS].sum())
@@ -204,10 +216,10 @@ def _merge_rows(
         seen_once = stop - start == 1 and counts[start] == 1
         extends = len(children.older) > 0 and nodes.older[node] != START and not seen_once
         first_step, first_child, previous = n_steps, n_children, GAP
-        for window in range(np.uint64(start), np.uint64(stop)):
+        for window in range(unsigned(start), unsigned(stop)):
             older = unpack(keys[window, older_word], older_shift, layout.bits)
-            symbol = np.uint64(unpack(keys[window, event_word], event_shift, layout.bits))
-            coming = np.uint64(min(np.int64(window) + 16, len(counts) - 1))
+            symbol = unsigned(unpack(keys[window, event_word], event_shift, layout.bits))
+            coming = unsigned(min(signed(window) + 16, len(counts) - 1))
             prefetch(scratch, unpack(keys[coming, event_word], event_shift, layout.bits))
             if scratch[symbol, COUNT] == 0:
                 rows.following[n_steps] = symbol
@@ -224,7 +236,7 @@ def _merge_rows(
                 scratch[symbol, _LAST_CHILD] = n_children
         sort_distinct(rows.following[first_step:n_steps], marks)
         for step in range(first_step, n_steps):
-            symbol = np.uint64(rows.following[step])
+            symbol = unsigned(rows.following[step])
             rows.tallies[step, COUNT] = scratch[symbol, COUNT]
             rows.tallies[step, REPEATS] = scratch[symbol, REPEATS]
             scratch[symbol, COUNT] = scratch[symbol, REPEATS] = 0

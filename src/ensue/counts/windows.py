@@ -6,12 +6,12 @@ key is the window itself and never a hash of it. Where a context runs out, the r
 hold `START` or `GAP`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ensue.arrays import Array, Codes, Integers
-from ensue.compiled import helper, kernel
+from ensue.compiled import helper, kernel, unsigned
 from ensue.data.alphabet import GAP, START
 from ensue.parallel import SPAN, in_parallel, spans
 
@@ -39,7 +39,14 @@ class Windows(NamedTuple):
     def column(self, number: int, rows: slice | Array = slice(None)) -> Codes:
         """The codes in one column."""
         word, shift = locate(self.layout, number)
-        return unpack(self.keys[rows, word], shift, self.layout.bits).astype(np.int32)
+        words = self.keys[rows, word]
+        codes = np.empty(len(words), np.int32)
+
+        def fill(span: slice) -> None:
+            codes[span] = unpack(words[span], shift, self.layout.bits)
+
+        in_parallel(fill, spans(len(words)))
+        return codes
 
     def matrix(self, rows: slice | Array = slice(None)) -> Codes:
         """The codes in all columns."""
@@ -61,7 +68,8 @@ def locate(layout: Layout, column: int) -> tuple[int, int]:
 
 
 @helper
-def unpack(word: Array, shift: int, bits: int) -> Array:
+def unpack(word: Any, shift: int, bits: int) -> Any:
+    """The code in one word, or in each of an array of words."""
     return ((word >> shift) & ((1 << bits) - 1)) + START
 
 
@@ -109,14 +117,14 @@ def _pack_word(
         begin = max(offsets[sequence], first - layout.order)
         lags, known_from = 0, begin
         for event in range(begin, min(offsets[sequence + 1], stop)):
-            code = codes[np.uint64(event)]
+            code = codes[unsigned(event)]
             if code == GAP:
                 key, lags, known_from = NO_WINDOW, unknown_past, event + 1
             else:
                 key = lags | (code - START) * event_weight
                 if event - skipped >= known_from:
-                    entering = codes[np.uint64(event - skipped)] - START
+                    entering = codes[unsigned(event - skipped)] - START
                     lags = (lags >> bits | entering << newest_shift) & lags_mask
             if event >= first:
-                out[np.uint64(event - first), word] = key
+                out[unsigned(event - first), word] = key
         sequence += 1

@@ -38,6 +38,8 @@ def factorize(values: Any) -> tuple[Codes, list[Any]]:
 def relabel(codes: Codes, distinct: list[Any]) -> Encoded:
     """Turn numbered values into an alphabet, and the numbers, in place, into its codes."""
     labels = [plain(value) for value in distinct]
+    if float in map(type, labels):
+        labels = [float(v) if type(v) is int and abs(v) <= 2**53 else v for v in labels]
     check_one_kind(labels)
     alphabet = Alphabet(in_natural_order(set(labels) - {None, END}), ends=END in labels)
     table = [alphabet.index.get(label, GAP) for label in labels]
@@ -98,12 +100,15 @@ def _factorize_column(values: Any) -> tuple[Codes, list[Any]]:
     import polars as pl
 
     column = pl.Series(values)
-    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
-        categories = pl.Categories.random()
-        numbers = pl.first().cast(pl.String).cast(pl.Categorical(categories)).to_physical()
-        keep_alive = pl.Series(dtype=pl.Categorical(categories))  # noqa: F841
-        query = column.to_frame().lazy().select(numbers.cast(pl.Int32).fill_null(GAP))
-        codes, distinct = query.collect().to_series(), categories.to_series()
+    if column.dtype == pl.String:
+        query = column.to_frame().lazy().cast(pl.Categorical(pl.Categories.random()))
+        column = query.collect().to_series()  # a query runs on all cores
+    if isinstance(column.dtype, pl.Categorical | pl.Enum):
+        codes, used = column.to_physical().cast(pl.Int32), column.unique().drop_nulls()
+        numbers = used.to_physical().cast(pl.Int32)
+        size = int(numbers.to_numpy().max(initial=0)) + 1
+        distinct = pl.Series(dtype=pl.String).clear(size).scatter(numbers, used.cast(pl.String))
+        codes = codes.fill_null(GAP)
     elif column.dtype.is_numeric() or column.dtype.is_temporal() or column.dtype == pl.Boolean:
         distinct = column.drop_nulls().unique()
         places = pl.int_range(len(distinct), dtype=pl.Int32, eager=True)

@@ -53,7 +53,8 @@ def read(
     paths = [files] if isinstance(files, str | os.PathLike) else list(files)
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise DataError("read takes a path or a list of paths; for a table, use from_frame")
-    tables = [_read_table(os.fspath(path), symbol, sequence, time) for path in paths]
+    labels = pl.Categorical(pl.Categories.random())
+    tables = [_read_table(os.fspath(path), symbol, sequence, time, labels) for path in paths]
     for table in tables:
         if table.names.keys() != tables[0].names.keys():
             raise DataError(f"{table.path} and {tables[0].path} have different columns; name them")
@@ -74,26 +75,33 @@ def read(
     return Sequences(sequences, alphabet, ends)
 
 
-def _read_table(path: str, symbol: str | None, sequence: str | None, time: str | None) -> _Table:
+def _read_table(
+    path: str, symbol: str | None, sequence: str | None, time: str | None, labels: pl.DataType
+) -> _Table:
     with _blaming(path):
-        scan, header = _scan(path)
+        scan, header, is_text = _scan(path)
         names = choose_columns(header, symbol, sequence, time)
         by_role = {role: pl.nth(header.index(name)) for role, name in sorted(names.items())}
-        events = scan.select(**by_role).collect()
-        if symbol is None and len(header) == 1 and header[0] in events["symbol"].cast(pl.String):
+        if scan.collect_schema().dtypes()[header.index(names["symbol"])] == pl.String:
+            by_role["symbol"] = by_role["symbol"].cast(labels)  # cheapest while the text is read
+        # Polars notices a row with too many cells only if it parses every column.
+        in_full = pl.QueryOptFlags(projection_pushdown=not is_text)
+        events = scan.select(**by_role).collect(optimizations=in_full)
+        distinct = events["symbol"].unique().cast(pl.String)
+        if symbol is None and is_text and len(header) == 1 and header[0] in distinct:
             raise DataError(
                 f"the first line, {header[0]!r}, looks like an event; add a header line, "
                 "or confirm this one with symbol= (--symbol)"
             )
-        if not events.lazy().select(_is_blank(pl.col("symbol")).any()).collect().item():
+        if not pl.select(_is_blank(pl.lit(distinct)).any()).item():
             return _Table(path, names, events, None)
         # Only the other cells can tell a gap from a blank row.
         blank = scan.select(pl.all_horizontal(_is_blank(pl.all()))).collect().to_series()
         return _Table(path, names, events.filter(~blank), (~blank).arg_true())
 
 
-def _scan(path: str) -> tuple[pl.LazyFrame, list[str]]:
-    """Open a file lazily, with its header. All of a CSV file is text."""
+def _scan(path: str) -> tuple[pl.LazyFrame, list[str], bool]:
+    """Open a file lazily: its rows, its header, and whether it is CSV."""
     source: Any = Path(path).absolute()  # so that Polars never takes it for a URL
     if path == "-":
         source = sys.stdin.buffer.read()
@@ -103,15 +111,16 @@ def _scan(path: str) -> tuple[pl.LazyFrame, list[str]]:
         magic = file.read(4)
         if magic == b"PAR1":
             scan = pl.scan_parquet(source, glob=False)
-            return scan, scan.collect_schema().names()
+            return scan, scan.collect_schema().names(), False
         file.seek(0)
-        start = (gzip.open(file) if magic[:2] == b"\x1f\x8b" else file).read(_LONGEST_HEADER)
+        with gzip.open(file) if magic[:2] == b"\x1f\x8b" else file as plain:
+            start = plain.read(_LONGEST_HEADER)
     lines = start.decode("utf-8-sig", errors="replace").lstrip("\r\n").splitlines()
     if not lines:
         raise DataError("there are no events: the file is empty")
     separator = max(_SEPARATORS, key=lambda mark: len(next(csv.reader(lines[:1], delimiter=mark))))
     scan = pl.scan_csv(source, separator=separator, infer_schema=False, glob=False)
-    return scan, next(csv.reader(lines, delimiter=separator))
+    return scan, next(csv.reader(lines, delimiter=separator)), True
 
 
 @contextmanager

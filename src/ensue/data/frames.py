@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from ensue.arrays import Array, Codes
-from ensue.data.encoding import Encoded, encode, factorize, is_table, recode
+from ensue.data.encoding import Encoded, encode, factorize, is_table
 from ensue.data.sequences import Sequences
 from ensue.data.times import as_seconds, parse_times
 from ensue.errors import DataError
@@ -82,7 +82,7 @@ def assemble(
         raise DataError("there are no events: the table has no rows")
     group, names, times = np.zeros(len(codes), np.int32), None, None
     if "sequence" in columns:
-        group, names = _by_first_appearance(*number_names(columns["sequence"]), locate)
+        group, names = _by_first_appearance(columns["sequence"], number_names, locate)
     if "time" in columns:
         times = parse_times(columns["time"], time_format)
         if times.has_nulls():
@@ -102,19 +102,25 @@ def assemble(
 
 
 def _by_first_appearance(
-    numbers: Codes, names: list[Any], locate: Callable[[int], str]
+    column: Any, number: Callable[[Any], tuple[Codes, list[Any]]], locate: Callable[[int], str]
 ) -> tuple[Codes, Array]:
-    run_starts = np.flatnonzero(np.append(True, numbers[1:] != numbers[:-1]))
-    used, first_runs = np.unique(numbers[run_starts], return_index=True)
-    first_rows = np.sort(run_starts[first_runs])
-    used = numbers[first_rows]
+    """Each row's sequence, and the sequences' names."""
+    run_lengths = np.broadcast_to(1, len(column))
+    if isinstance(column, pl.Series):  # a sequence's rows tend to be together
+        changes = column[1:].ne_missing(column[:-1]).arg_true().to_numpy()
+        run_starts = np.append(0, changes + 1)
+        column, run_lengths = column.gather(run_starts), np.diff(run_starts, append=len(column))
+    numbers, names = number(column)
+    first_runs = pl.Series(numbers).arg_unique().to_numpy()
+    used = numbers[first_runs]
     ordered = np.array([*names, None], object)[used]
-    for row, name in zip(first_rows, ordered, strict=True):
+    for run, name in zip(first_runs, ordered, strict=True):
         if name is None or name != name or name == "":
+            row = int(run_lengths[:run].sum())
             raise DataError(f"{locate(row)} belongs to no sequence; fill in its sequence column")
     table = np.zeros(len(names), np.int32)
     table[used] = np.arange(len(used))
-    return recode(numbers, table, out=numbers), ordered
+    return np.repeat(table[numbers], run_lengths), ordered
 
 
 def _in_order(group: Codes, times: pl.Series | None) -> bool:

@@ -53,7 +53,7 @@ def _formats_that_fit(first: pl.Series) -> list[str]:
         dates = [match[1].join(order) for order in orders]
     else:
         return []
-    formats = []
+    formats: list[str] = []
     for date in dates:
         spellings = (date + "".join(rest) for rest in itertools.product(_CLOCKS, _OFFSETS))
         fitting = (format for format in spellings if _parse(first, format).is_not_null().all())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ensue.arrays import Array, Codes, Floats
-from ensue.compiled import kernel
+from ensue.compiled import kernel, signed, unsigned
 from ensue.models.predictor import Predictor
 
 _MOST_STEPS = 1 << 14  # states times symbols, for a table
@@ -75,11 +75,11 @@ def _tabulate(predictor: Predictor, state: Codes) -> _Table | None:
 @kernel
 def _walk(table: _Table, first_slot: int, uniforms: Floats, out: Codes) -> int:
     """Take a step for each uniform number. Returns the first slot of the state reached."""
-    here = np.uint64(first_slot)
+    here = unsigned(first_slot)
     for n in range(len(uniforms)):
-        step = np.uint64(table.first_step[here + np.uint64(np.int64(uniforms[n] * _SLOTS))])
+        step = unsigned(table.first_step[here + unsigned(signed(uniforms[n] * _SLOTS))])
         while table.totals[step] <= uniforms[n]:
-            step += np.uint64(1)
+            step += unsigned(1)
         out[n] = table.symbols[step]
-        here = np.uint64(table.leads_to[step])
-    return np.int64(here)
+        here = unsigned(table.leads_to[step])
+    return signed(here)

@@ -14,7 +14,7 @@ length off, and a repeat discount of 0 then gives the length below its plain cou
 import numpy as np
 
 from ensue.arrays import Array, Codes, Floats, Integers
-from ensue.compiled import kernel, summing_kernel
+from ensue.compiled import kernel, signed, summing_kernel, unsigned
 from ensue.counts.trie import ABSENT, COUNT, REPEATS, Trie, child, find, steps_of, tally
 from ensue.counts.windows import Windows
 from ensue.data.alphabet import GAP, Alphabet
@@ -99,10 +99,10 @@ def _sample(counts: Integers) -> tuple[Array, Floats]:
 def _hit_evenly(counts: Integers, spacing: float, out: Integers) -> None:
     window, passed = 0, counts[0]
     for hit in range(len(out)):
-        event = np.int64((hit + 0.5) * spacing)
+        event = signed((hit + 0.5) * spacing)
         while passed <= event:
             window += 1
-            passed += counts[np.uint64(window)]
+            passed += counts[unsigned(window)]
         out[hit] = window
 
 

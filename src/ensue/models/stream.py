@@ -32,7 +32,7 @@ class Stream:
         except (KeyError, TypeError):
             code = self._predictor.alphabet.code(symbol)
             if code == GAP:
-                self._predictor.moved(self._states, np.int32([GAP]), np.arange(2))
+                self._predictor.moved(self._states, np.array([GAP], np.int32), np.arange(2))
                 return 0.0
         bits = self._observe(*self._arguments, code)
         if symbol is END:

@@ -20,10 +20,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from ensue.arrays import Codes, Floats, Integers
-from ensue.compiled import allocating_kernel, helper, kernel
+from ensue.compiled import allocating_kernel, helper, kernel, signed
 
 WORK_ROWS = 6
 BATCH = 512
@@ -136,7 +134,7 @@ class Walker:
                 best = [(-1.0, 0) for _ in range(k)]  # the least at the front; a low code wins ties
                 for place in range(n_touched + min(new, n_touched + k)):
                     if place < n_touched:
-                        symbol = np.int64(touched[place])
+                        symbol = signed(touched[place])
                     else:
                         symbol = by_background[place - n_touched] if weight else place - n_touched
                     entry = ((mass[symbol] + weight * tables.background[symbol]) / known, -symbol)

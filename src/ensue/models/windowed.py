@@ -38,7 +38,7 @@ class WindowModel(Model):
         """Fit from counts of the model's order, and finish with `_adopt_tables`."""
 
     def fit(self, data: Any, y: Any = None) -> Self:
-        """Learn afresh from sequences, from `Counts`, or from histories and the label after each."""
+        """Learn afresh from sequences, `Counts`, or histories and the label after each."""
         self._check_settings()
         if y is not None:
             counts = Counts.from_sequences(labelled_windows(data, y), self.order, last_only=True)

@@ -2,10 +2,8 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from ensue.arrays import Codes, Floats, Integers
-from ensue.compiled import helper, kernel, prefetch
+from ensue.compiled import helper, kernel, prefetch, signed, unsigned
 from ensue.counts.trie import ABSENT, CHILDREN, STEPS, Trie, child, steps_of, tally
 from ensue.data.alphabet import GAP
 from ensue.models.smoothing import DISCOUNT, LEAST, REPEAT_DISCOUNT, STRENGTH
@@ -42,7 +40,7 @@ def _row(tables: Tables, node: int, length: int, lags: Codes) -> tuple[int, int,
 @helper
 def _longest_context(trie: Trie, lags: Codes, most: int) -> tuple[int, int]:
     """The deepest node that the lags match, and its length."""
-    node = np.int64(0)
+    node = signed(0)
     for length in range(most):
         deeper = child(trie, node, lags[length])
         if deeper == ABSENT:
@@ -58,26 +56,26 @@ def _find_together(codes: Codes, n_codes: int, n_lanes: int, work: Integers) -> 
     A lane looks for its target in a run of codes. Its place ends at the target, if that is there.
     """
     targets, places, sizes, pending = work[0], work[1], work[2], work[3]
-    n_pending = np.uint64(0)
-    for lane in range(np.uint64(n_lanes)):
+    n_pending = unsigned(0)
+    for lane in range(unsigned(n_lanes)):
         # Codes are distinct, so only so many can come before or after the target.
         skipped = min(max(sizes[lane] - n_codes + targets[lane], 0), sizes[lane] - 1)
         places[lane] += skipped
         sizes[lane] = min(sizes[lane], targets[lane] + 2) - skipped
         prefetch(codes, places[lane] + (sizes[lane] >> 1))
         pending[n_pending] = lane
-        n_pending += np.uint64(sizes[lane] > 1)
+        n_pending += unsigned(sizes[lane] > 1)
     while n_pending:
-        n_left = np.uint64(0)
+        n_left = unsigned(0)
         for turn in range(n_pending):
-            lane = np.uint64(pending[turn])
+            lane = unsigned(pending[turn])
             half = sizes[lane] >> 1
-            is_past = (codes[np.uint64(places[lane] + half)] - targets[lane] - 1) >> 63
+            is_past = (codes[unsigned(places[lane] + half)] - targets[lane] - 1) >> 63
             places[lane] += half & is_past
             sizes[lane] -= half
             prefetch(codes, places[lane] + (sizes[lane] >> 1))
             pending[n_left] = lane
-            n_left += np.uint64(sizes[lane] > 1)
+            n_left += unsigned(sizes[lane] > 1)
         n_pending = n_left
 
 
@@ -88,40 +86,40 @@ def probabilities(
     """All events go down the tree together. Each has a lane, until its context runs out."""
     trie, n_symbols = tables.trie, len(tables.background) - 1
     targets, places, sizes, events, nodes = work[0], work[1], work[2], work[4], work[5]
-    n_lanes = np.uint64(len(symbols))
+    n_lanes = unsigned(len(symbols))
     for event in range(n_lanes):
         after_gap = states.shape[1] > 0 and states[event, 0] == GAP
         root = tables.frequencies if after_gap else tables.background
-        out[event] = root[np.uint64(symbols[event])]
+        out[event] = root[unsigned(symbols[event])]
         events[event], nodes[event] = event, 0
     for length in range(1, states.shape[1] + 1):
-        n_parents = np.uint64(0)
+        n_parents = unsigned(0)
         for lane in range(n_lanes):
             node, event = nodes[lane], events[lane]
-            first = np.int64(trie.firsts[np.uint64(node), CHILDREN])
-            n_children = np.int64(trie.firsts[np.uint64(node + 1), CHILDREN]) - first
-            events[n_parents], targets[n_parents] = event, states[np.uint64(event), length - 1]
+            first = signed(trie.firsts[unsigned(node), CHILDREN])
+            n_children = signed(trie.firsts[unsigned(node + 1), CHILDREN]) - first
+            events[n_parents], targets[n_parents] = event, states[unsigned(event), length - 1]
             places[n_parents], sizes[n_parents] = first, n_children
-            n_parents += np.uint64(n_children > 0)
+            n_parents += unsigned(n_children > 0)
         _find_together(trie.older, n_symbols, n_parents, work)
-        n_lanes = np.uint64(0)
+        n_lanes = unsigned(0)
         for lane in range(n_parents):
             prefetch(trie.firsts, places[lane])
             events[n_lanes], nodes[n_lanes] = events[lane], places[lane]
-            n_lanes += np.uint64(trie.older[np.uint64(places[lane])] == targets[lane])
+            n_lanes += unsigned(trie.older[unsigned(places[lane])] == targets[lane])
         for lane in range(n_lanes):
-            places[lane] = trie.firsts[np.uint64(nodes[lane]), STEPS]
-            sizes[lane] = np.int64(trie.firsts[np.uint64(nodes[lane] + 1), STEPS]) - places[lane]
-            targets[lane] = symbols[np.uint64(events[lane])]
+            places[lane] = trie.firsts[unsigned(nodes[lane]), STEPS]
+            sizes[lane] = signed(trie.firsts[unsigned(nodes[lane] + 1), STEPS]) - places[lane]
+            targets[lane] = symbols[unsigned(events[lane])]
             prefetch(trie.totals, places[lane])
             prefetch(trie.totals, places[lane] + sizes[lane])
         _find_together(trie.following, n_symbols, n_lanes, work)
         for lane in range(n_lanes):
             prefetch(trie.totals, places[lane])
         for lane in range(n_lanes):
-            event, step = np.uint64(events[lane]), places[lane]
+            event, step = unsigned(events[lane]), places[lane]
             _, _, kept, passed = _row(tables, nodes[lane], length, states[event])
-            is_seen = trie.following[np.uint64(step)] == targets[lane]
+            is_seen = trie.following[unsigned(step)] == targets[lane]
             own = _kept(tables, step, step + 1, length, states[event]) * is_seen
             out[event] = (own + passed * max(out[event], LEAST)) / (kept + passed)
 
@@ -159,10 +157,10 @@ def draw(tables: Tables, lags: Codes, uniform: float) -> int:
                     low = middle + 1
                 else:
                     high = middle
-            return np.int64(trie.following[low])
+            return signed(trie.following[low])
         uniform = (point - kept) / passed
     n_outcomes = len(tables.background) - (tables.background[-1] == 0)
-    return min(np.int64(uniform * n_outcomes), n_outcomes - 1)
+    return min(signed(uniform * n_outcomes), n_outcomes - 1)
 
 
 @kernel

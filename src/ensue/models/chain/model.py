@@ -36,6 +36,11 @@ class MarkovChain(WindowModel):
         """For each context seen, the number of symbols seen after it, less one."""
         return len(self._seen().windows.counts) - len(self._context_starts())
 
+    @property
+    def smoothing_(self) -> Floats:
+        """For each context length from 0: the discount, strength and repeat discount in use."""
+        return self._fitted().tables.parameters.copy()
+
     def table(self, limit: int | None = None) -> list[dict[str, Any]]:
         """The commonest contexts first, each with its likeliest next symbol.
 
@@ -90,7 +95,7 @@ class MarkovChain(WindowModel):
 
     def _store(self, contents: Contents) -> None:
         super()._store(contents)
-        contents.arrays["smoothing"] = self._fitted().tables.parameters
+        contents.arrays["smoothing"] = self.smoothing_
 
     def _restore(self, contents: Contents, alphabet: Alphabet) -> None:
         counts = self._restore_counts(contents, alphabet)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensue.arrays import Codes, Floats, Integers
+from ensue.arrays import Array, Codes, Floats, Integers
 from ensue.compiled import helper, kernel
 from ensue.models.maxchain.rows import Rows, sort_descending
 from ensue.parallel import SPAN, in_parallel, spans
@@ -109,22 +109,27 @@ def align(rows: Rows, ranked: Codes, floor: float, ceiling: float, out: Levels) 
     return lost
 
 
-def aligned_rows(starts: Integers, weights: Floats, totals: Floats) -> tuple[Floats, Integers]:
-    """The aligned probabilities of ranked rows, and each row's pool, or 0 if it stands alone."""
+def estimate_rows(
+    starts: Integers, weights: Array, totals: Array, n_ranked: int
+) -> tuple[Floats, Integers]:
+    """The probabilities of rows, of which the first `n_ranked` are aligned.
+
+    Also gives each row's pool, or 0 if it stands alone.
+    """
     n_rows = len(totals)
     rows = Rows(starts, np.diff(starts), weights.copy(), totals, np.zeros(0))
-    pieces = spans(n_rows, n_rows // 16 + 1) if len(weights) > SPAN else [slice(0, n_rows)]
+    pieces = spans(n_rows, n_rows * SPAN // len(weights) + 1)
     in_parallel(lambda span: _sort_rows(rows, span.start, span.stop), pieces)
-    solved = Levels.with_room(n_rows)
-    align(rows, np.arange(n_rows, dtype=np.int32), 0.0, 1.0, solved)
-    levels, peaks = solved.levels, rows.weights[starts[:-1]] / totals
-    moved = np.abs(levels - peaks) > 10 * _PRECISION * peaks
-    probabilities = np.empty_like(weights)
-    held = np.where(moved, levels, peaks)
-    in_parallel(lambda s: _hold_to_levels(rows, s.start, weights, held[s], probabilities), pieces)
-    run = np.cumsum(np.diff(levels, prepend=2) != 0)
+    solved = Levels.with_room(n_ranked)
+    align(rows, np.arange(n_ranked, dtype=np.int32), 0.0, 1.0, solved)
+    peaks = rows.weights[starts[:n_ranked]] / totals[:n_ranked]
+    moved = np.abs(solved.levels - peaks) > 10 * _PRECISION * peaks
+    held = np.pad(np.where(moved, solved.levels, 0), (0, n_rows - n_ranked))
+    shares = np.empty_like(weights)
+    in_parallel(lambda span: _hold_to_levels(rows, span.start, weights, held[span], shares), pieces)
+    run = np.cumsum(np.diff(solved.levels, prepend=2) != 0)
     is_pool = np.bincount(run, moved) > 0
-    return probabilities, (np.cumsum(is_pool) * is_pool)[run]
+    return shares, np.pad((np.cumsum(is_pool) * is_pool)[run], (0, n_rows - n_ranked))
 
 
 @kernel
@@ -135,14 +140,17 @@ def _sort_rows(rows: Rows, first: int, stop: int) -> None:
 
 @kernel
 def _hold_to_levels(rows: Rows, first: int, weights: Floats, levels: Floats, out: Floats) -> None:
-    """`weights` are those of `rows`, in the order of their symbols."""
+    """`weights` are those of `rows`, in the order of their symbols. Level 0 leaves a row free."""
     for row, level in enumerate(levels, first):
-        top, is_free = rows.weights[rows.starts[row]], level == peak(rows, row)
-        n_capped, free = _capped(rows, row, level)
-        for step in range(rows.starts[row], rows.starts[row + 1]):
-            if is_free:
+        steps = range(rows.starts[row], rows.starts[row + 1])
+        if level == 0:
+            for step in steps:
                 out[step] = weights[step] / rows.totals[row]
-            elif weights[step] == top or free <= 0:
+            continue
+        top = rows.weights[rows.starts[row]]
+        n_capped, free = _capped(rows, row, level)
+        for step in steps:
+            if weights[step] == top or free <= 0:
                 out[step], top = level, -1.0  # of tied entries, only the first is raised
             else:
-                out[step] = min(weights[step] * (1 - n_capped * level) / free, level)
+                out[step] = min(weights[step] * ((1 - n_capped * level) / free), level)

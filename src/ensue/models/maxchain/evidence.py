@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ensue.arrays import Array, Codes, Integers, running_total
-from ensue.compiled import helper, kernel, prefetch, view_helper
+from ensue.compiled import helper, kernel, prefetch, signed, unsigned, view_helper
 from ensue.counts.windows import Windows, locate, unpack
 from ensue.parallel import SPAN, in_parallel, spans, thread_count
 from ensue.sorting import lowest_bit
@@ -18,10 +18,10 @@ AHEAD = 8  # windows, for a prefetch to arrive in time
 
 
 class Evidence(NamedTuple):
-    causes: Codes  # (windows, order): each cause once, else NOBODY
+    causes: Array  # (windows, order): each cause once, else NOBODY
     outcomes: Array  # (windows, 2): what followed, and how often
     starts: Integers  # per cause: its first posting
-    postings: Codes  # the windows that hold each cause
+    postings: Codes  # the windows that hold each cause; searches reorder them
 
 
 class Tally(NamedTuple):
@@ -29,19 +29,18 @@ class Tally(NamedTuple):
 
     counts: Integers  # per symbol
     seen: Codes  # the symbols whose count is not 0
-    queue: Codes  # the row's windows
 
     @classmethod
-    def empty(cls, n_symbols: int, n_windows: int) -> "Tally":
-        seen, queue = np.empty(n_symbols + 1, np.int32), np.empty(n_windows + 1, np.int32)
-        return cls(np.zeros(n_symbols, np.int64), seen, queue)
+    def empty(cls, n_symbols: int) -> "Tally":
+        return cls(np.zeros(n_symbols, np.int64), np.empty(n_symbols + 1, np.int32))
 
 
 def index_causes(windows: Windows, n_causes: int, lag_stride: int) -> Evidence:
     """A symbol at a lag is the cause `symbol + (lag - 1) * lag_stride`."""
     n_windows, order = len(windows.counts), windows.layout.order
-    causes = np.empty((n_windows, order), np.int32)
-    outcomes = np.empty((n_windows, 2), np.int32 if windows.counts.max() < 2**31 else np.int64)
+    # One table, so that one cache miss brings all of a window.
+    table = np.empty((n_windows, order + 2), np.int32 if windows.counts.max() < 2**31 else np.int64)
+    outcomes, causes = table[:, :2], table[:, 2:]
     pieces = spans(n_windows, max(-(-n_windows // thread_count()), 1 << 16))
     sizes = np.zeros((len(pieces), n_causes), np.int64)
 
@@ -93,23 +92,24 @@ def windows_of(evidence: Evidence, cause: int) -> Codes:
 @helper
 def ahead(windows: Codes, place: int, stages: int) -> int:
     """A window that is due later, so that what it needs can be prefetched, stage by stage."""
-    return np.uint64(windows[np.uint64(min(place + stages * AHEAD, len(windows) - 1))])
+    return unsigned(windows[unsigned(min(place + stages * AHEAD, len(windows) - 1))])
 
 
 @helper
-def select(evidence: Evidence, cause: int, deciders: Codes, decider: int, queue: Codes) -> int:
-    """Queue the windows that hold a cause and have this decider. Returns how many."""
-    windows, n_queued = windows_of(evidence, cause), np.uint64(0)
+def select(windows: Codes, deciders: Array, decider: int) -> int:
+    """Move the windows that have this decider to the front, in order. Returns how many."""
+    n_selected = unsigned(0)
     for first in range(0, len(windows), 63):
         # Reading a batch of deciders before any write lets their cache misses overlap.
         batch, matches = windows[first : first + 63], 0
         for place in range(len(batch)):
-            matches |= np.int64(deciders[np.uint64(batch[place])] == decider) << place
+            matches |= signed(deciders[unsigned(batch[place])] == decider) << place
         while matches:
-            queue[n_queued] = batch[np.uint64(lowest_bit(matches))]
-            n_queued += np.uint64(1)
+            match = unsigned(lowest_bit(matches))
+            windows[n_selected], batch[match] = batch[match], windows[n_selected]
+            n_selected += unsigned(1)
             matches &= matches - 1
-    return np.int64(n_queued)
+    return signed(n_selected)
 
 
 @helper
@@ -118,9 +118,9 @@ def add_windows(evidence: Evidence, windows: Codes, tally: Tally, n_seen: int) -
     for place in range(len(windows)):
         prefetch(evidence.outcomes, ahead(windows, place, 4))
         prefetch(tally.counts, evidence.outcomes[ahead(windows, place, 1), SYMBOL])
-        window = np.uint64(windows[place])
-        symbol = np.uint64(evidence.outcomes[window, SYMBOL])
-        tally.seen[np.uint64(n_seen)] = symbol
+        window = unsigned(windows[place])
+        symbol = unsigned(evidence.outcomes[window, SYMBOL])
+        tally.seen[unsigned(n_seen)] = symbol
         n_seen += tally.counts[symbol] == 0
         tally.counts[symbol] += evidence.outcomes[window, COUNT]
     return n_seen
@@ -144,13 +144,13 @@ def _list_causes(
     for lag in range(out.shape[1]):
         word, shift = locate(windows.layout, lag)
         for row in range(len(out)):
-            symbol = unpack(windows.keys[np.uint64(first + row), word], shift, windows.layout.bits)
+            symbol = unpack(windows.keys[unsigned(first + row), word], shift, windows.layout.bits)
             cause = symbol + lag * lag_stride
             is_new = symbol >= 0
             for newer in range(lag):
                 is_new &= out[row, newer] != cause
             out[row, lag] = cause if is_new else NOBODY
-            sizes[np.uint64(max(cause, 0))] += is_new
+            sizes[unsigned(max(cause, 0))] += is_new
 
 
 @kernel
@@ -161,5 +161,5 @@ def _post(causes: Codes, first: int, cursors: Integers, postings: Codes) -> None
             prefetch(postings, cursors[causes[min(row + AHEAD, len(causes) - 1), lag]])
             cause = causes[row, lag]
             if cause != NOBODY:
-                postings[np.uint64(cursors[np.uint64(cause)])] = first + row
-                cursors[np.uint64(cause)] += 1
+                postings[unsigned(cursors[unsigned(cause)])] = first + row
+                cursors[unsigned(cause)] += 1

@@ -52,7 +52,7 @@ def exact(evidence: Evidence, prior: Prior) -> Codes:
     edges = _band_edges(within, len(causes), prior)
     rows = Rows.with_room(np.full(len(causes), len(symbols)))
     bounds = np.zeros((len(within), len(edges) - 1))
-    sets = _Sets(within, edges, bounds, rows, Tally.empty(len(symbols), 0), prior)
+    sets = _Sets(within, edges, bounds, rows, Tally.empty(len(symbols)), prior)
     for span in spans(len(within), 1024):
         _fill_bounds(sets, max(span.start, 1), span.stop, np.empty(len(edges) - 1))
     search = _BranchAndBound(sets)

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensue.arrays import Array, Codes, Floats
-from ensue.compiled import allocating_kernel, helper, kernel, prefetch
+from ensue.arrays import Array, Codes, Floats, Integers
+from ensue.compiled import allocating_kernel, helper, kernel, prefetch, signed, unsigned
 from ensue.models.maxchain.evidence import (
     AHEAD,
     COUNT,
@@ -33,15 +33,15 @@ from ensue.models.maxchain.rows import Prior
 from ensue.parallel import in_parallel
 
 _TOTAL, _TOP, _TOP_SYMBOL, _RUNNER_UP = range(4)  # the columns of `standings`
-_WORK_PER_HEAT = 1 << 24  # postings; then Python can act on Ctrl-C
+_WORK_PER_HEAT = 1 << 23  # postings; then Python can act on Ctrl-C
 
 
 class _Contest(NamedTuple):
     standings: Floats  # per cause
     bids: Floats  # per cause: in a heat, never below its bound, unless both are below the bar
     risen: Codes  # the causes whose bound has just passed their bid
-    is_taken: Array  # per window; far smaller than `deciders`, and so faster to consult
-    deciders: Codes
+    n_open: Integers  # per cause: its postings past this many are of windows that others took
+    is_taken: Array  # per window
 
 
 def greedy(evidence: Evidence, prior: Prior) -> tuple[Codes, Codes]:
@@ -49,19 +49,21 @@ def greedy(evidence: Evidence, prior: Prior) -> tuple[Codes, Codes]:
     causes, n_causes = occurring(evidence), len(evidence.starts) - 1
     n_symbols, n_windows = len(prior.background), len(evidence.causes)
     standings, bids = np.zeros((n_causes, 4)), np.empty(n_causes)
-    deciders, risen = np.full(n_windows, NOBODY, np.int32), np.empty(n_causes, np.int32)
-    contest = _Contest(standings, bids, risen, np.zeros(n_windows, bool), deciders)
+    risen, n_open = np.empty(n_causes, np.int32), np.diff(evidence.starts)
+    contest = _Contest(standings, bids, risen, n_open, np.zeros(n_windows, bool))
     ranking, n_ranked = np.empty(len(causes), np.int32), 0
-    tally, left = Tally.empty(n_symbols, n_windows), causes
+    tally, left = Tally.empty(n_symbols), causes
 
     def count(batch: Codes) -> None:
-        _count_rows(evidence, prior, contest, batch, Tally.empty(n_symbols, n_windows))
+        _count_rows(evidence, prior, contest, batch, Tally.empty(n_symbols))
 
     in_parallel(count, in_batches(evidence, causes))
     while len(left := left[standings[left, _TOTAL] > 0]):
         _bid_bounds(contest, left, prior)
         n_below = max(len(left) - max(len(left) // 6, 256), 0)
         bar = np.partition(bids[left], n_below)[n_below] if n_below else 0.0
+        if bids[left].max() > bar:  # rare causes tie in crowds, which get a heat of their own
+            bar = np.nextafter(bar, 2)
         entrants = left[bids[left] >= bar]
         # Most of the doubtful would be counted in the heat anyway, and there on one core.
         doubtful = entrants[standings[entrants, _RUNNER_UP] > standings[entrants, _TOP].clip(1)]
@@ -71,6 +73,11 @@ def greedy(evidence: Evidence, prior: Prior) -> tuple[Codes, Codes]:
             : (bids[entrants] >= bar).sum()
         ]
         n_ranked += _run_heat(evidence, prior, contest, entries, bar, tally, ranking[n_ranked:])
+    deciders = np.full(n_windows, NOBODY, np.int32)
+    in_parallel(
+        lambda batch: _record(evidence, n_open, batch, deciders),
+        in_batches(evidence, np.sort(ranking[:n_ranked])),
+    )
     ranking[n_ranked:] = np.setdiff1d(causes, ranking[:n_ranked], assume_unique=True)
     return ranking, deciders
 
@@ -89,7 +96,7 @@ def _bound(standings: Floats, cause: int, prior: Prior) -> float:
 @kernel
 def _bid_bounds(contest: _Contest, causes: Codes, prior: Prior) -> None:
     for cause in causes:
-        contest.bids[cause] = _bound(contest.standings, np.int64(cause), prior)
+        contest.bids[cause] = _bound(contest.standings, signed(cause), prior)
 
 
 @helper
@@ -107,10 +114,23 @@ def _count(evidence: Evidence, windows: Codes, tally: Tally, standing: Floats) -
 @helper
 def _expect(evidence: Evidence, contest: _Contest, cause: int) -> None:
     """Prefetch a cause's first windows. Most rows are too short to prefetch for themselves."""
-    for window in windows_of(evidence, cause)[:AHEAD]:
+    for window in windows_of(evidence, cause)[: min(contest.n_open[cause], 3 * AHEAD)]:
         prefetch(contest.is_taken, window)
         prefetch(evidence.outcomes, window)
-        prefetch(evidence.causes, window)
+
+
+@helper
+def _drop_taken(evidence: Evidence, contest: _Contest, cause: int) -> int:
+    windows = windows_of(evidence, cause)[: contest.n_open[cause]]
+    contest.n_open[cause] = select(windows, contest.is_taken, False)
+    return contest.n_open[cause]
+
+
+@kernel
+def _record(evidence: Evidence, n_open: Integers, ranked: Codes, deciders: Codes) -> None:
+    for cause in ranked:
+        for window in windows_of(evidence, cause)[: n_open[cause]]:
+            deciders[unsigned(window)] = cause
 
 
 @kernel
@@ -118,11 +138,11 @@ def _count_rows(
     evidence: Evidence, prior: Prior, contest: _Contest, causes: Codes, tally: Tally
 ) -> None:
     for place in range(len(causes)):
-        cause = np.int64(causes[place])
-        _expect(evidence, contest, np.int64(causes[min(place + 1, len(causes) - 1)]))
+        cause = signed(causes[place])
+        _expect(evidence, contest, signed(causes[min(place + 1, len(causes) - 1)]))
         windows = windows_of(evidence, cause)
         if contest.standings[cause, _TOTAL]:  # else this is the first count, and none is taken
-            windows = tally.queue[: select(evidence, cause, contest.is_taken, False, tally.queue)]
+            windows = windows[: _drop_taken(evidence, contest, cause)]
         _count(evidence, windows, tally, contest.standings[cause])
         contest.bids[cause] = _bound(contest.standings, cause, prior)
 
@@ -135,17 +155,16 @@ def _take(
     standings, n_risen = contest.standings, 0
     for place in range(len(windows)):
         coming = ahead(windows, place, 3)
-        prefetch(evidence.causes, coming)
         prefetch(evidence.outcomes, coming)
-        prefetch(contest.deciders, coming)
+        prefetch(evidence.causes[:, -1], coming)
         for lag in range(evidence.causes.shape[1]):
             prefetch(standings, evidence.causes[ahead(windows, place, 1), lag])
-        window = np.uint64(windows[place])
-        contest.is_taken[window], contest.deciders[window] = True, leader
+        window = unsigned(windows[place])
+        contest.is_taken[window] = True
         symbol, count = evidence.outcomes[window, SYMBOL], evidence.outcomes[window, COUNT]
         for lag in range(evidence.causes.shape[1]):
             held = evidence.causes[window, lag]
-            cause = np.uint64(leader if held == NOBODY else held)
+            cause = unsigned(leader if held == NOBODY else held)
             taken = 0 if held == NOBODY else count
             standings[cause, _TOTAL] -= taken
             standings[cause, _TOP] -= taken * (standings[cause, _TOP_SYMBOL] == symbol)
@@ -181,20 +200,21 @@ def _run_heat(
         else:
             entry = heapq.heappop(heap)
         for upcoming in (
-            np.int64(entries[min(n_entered + 1, len(entries) - 1), 2]),
-            np.int64(heap[0][2]),
+            signed(entries[min(n_entered + 1, len(entries) - 1), 2]),
+            signed(heap[0][2]),
         ):
             prefetch(standings, upcoming)
             prefetch(bids, upcoming)
+            prefetch(contest.n_open, upcoming)
             prefetch(evidence.postings, evidence.starts[upcoming])
-        bid, leader = -entry[0], np.int64(entry[2])
+        bid, leader = -entry[0], signed(entry[2])
         total, n_risen = standings[leader, _TOTAL], 0
         if total == 0 or bid != bids[leader]:  # a later entry has replaced this one
             continue
         if _bound(standings, leader, prior) == bid and total == -entry[1]:
             _expect(evidence, contest, leader)
-            work += evidence.starts[leader + 1] - evidence.starts[leader]
-            left = tally.queue[: select(evidence, leader, contest.is_taken, False, tally.queue)]
+            work += contest.n_open[leader]
+            left = windows_of(evidence, leader)[: _drop_taken(evidence, contest, leader)]
             if _top_bound(standings, leader) > max(standings[leader, _TOP], 1):
                 _count(evidence, left, tally, standings[leader])
             else:
@@ -203,7 +223,7 @@ def _run_heat(
                 n_risen = _take(evidence, prior, contest, leader, left, bar)
         contest.risen[n_risen] = leader
         for cause in contest.risen[: n_risen + 1]:
-            bids[cause] = bound = _bound(standings, np.int64(cause), prior)
+            bids[cause] = bound = _bound(standings, signed(cause), prior)
             if standings[cause, _TOTAL] > 0 and bound >= bar:
                 if cause != leader and standings[cause, _TOTAL] > 8:
                     # Halfway to the leader, which spares an entry at each small rise.

@@ -10,8 +10,9 @@ from ensue.counts.distinct import distinct
 from ensue.counts.trie import build_trie
 from ensue.counts.windows import Windows, layout_for, pack_columns
 from ensue.data.alphabet import GAP, START, Alphabet
+from ensue.data.encoding import recode
 from ensue.models import smoothing
-from ensue.models.maxchain.alignment import aligned_rows
+from ensue.models.maxchain.alignment import estimate_rows
 from ensue.models.maxchain.evidence import NOBODY, Evidence, decide, index_causes
 from ensue.models.maxchain.exact import exact
 from ensue.models.maxchain.greedy import greedy
@@ -35,10 +36,12 @@ def learn(counts: Counts, search: str, by_lag: bool, smooth: bool, seed: int) ->
         )
         ranking, deciders = _search(evidence, prior, "promote" if promotes else search, seed)
         del evidence
-        ranking = ranking[np.bincount(deciders + 1, minlength=n_causes + 1)[ranking + 1] > 0]
-        rule_of = np.full(n_causes + 1, GAP, np.int32)  # the last is NOBODY's
+        decides = np.zeros(n_causes + 1, bool)  # the last is NOBODY's
+        decides[deciders] = True
+        ranking = ranking[decides[ranking]]
+        rule_of = np.full(n_causes + 1, GAP, np.int32)
         rule_of[ranking] = np.arange(len(ranking))
-        contexts = rule_of[deciders]
+        contexts = recode(deciders, rule_of)
         undecided = np.flatnonzero(deciders == NOBODY)
         contexts[undecided[windows.column(0, undecided) == START]] = len(ranking)
     # With its deciders for contexts, a max chain is counted and smoothed as a first-order chain.
@@ -77,20 +80,15 @@ def _estimate(
     prior, n_ranked = _prior(decided, alphabet, smooth), len(ranking)
     rule, following, counts = decided.column(0), decided.column(1), decided.counts
     overall = np.bincount(following, counts, len(alphabet)).astype(np.int64)
-    first = np.searchsorted(rule, 0)
-    sizes = np.bincount(rule[first:], minlength=n_ranked + 3)
+    first = np.searchsorted(rule, np.int32(0))
+    sizes = np.diff(np.searchsorted(rule, np.arange(n_ranked + 4, dtype=np.int32)))
     # Smoothed, the last rule is the background: what follows in many contexts, and so in new ones.
     sizes[-2 if smooth else -1] = np.count_nonzero(overall)
     following = np.append(following[first:], np.flatnonzero(overall).astype(np.int32))
     counts, starts = np.append(counts[first:], overall[overall > 0]), running_total(sizes)
     evidence = row_sums(counts, starts)
     weights, totals = counts - prior.discount, evidence + prior.strength
-    shares, pools = weights / np.repeat(totals, sizes), np.zeros(len(sizes), np.int64)
-    if must_align:
-        ranked = slice(starts[n_ranked])
-        shares[ranked], pools[:n_ranked] = aligned_rows(
-            starts[: n_ranked + 1], weights[ranked], totals[:n_ranked]
-        )
+    shares, pools = estimate_rows(starts, weights, totals, n_ranked if must_align else 0)
     remainders = 1 - row_sums(shares, starts)
     if smooth:
         remainders = remainders.clip(min=np.finfo(float).eps)

@@ -70,7 +70,7 @@ class MaxMarkovChain(WindowModel):
 
     @property
     def ranking_(self) -> list[Any]:
-        """The labels, highest first. With `by_lag`, the (label, lag) pairs that decide something."""
+        """The labels, highest first. With `by_lag`, the (label, lag) pairs that have rules."""
         causes = [self._cause(cause) for cause in self._all_causes()]
         return causes if self._has_lags else [label for label, _ in causes]
 

@@ -28,7 +28,8 @@ MAX_HILLCLIMB = 200  # causes; its time grows with their cube
 _GAIN = 1e-7  # nats; anything less may be rounding
 _BLOCK = 24  # neighbours that are rearranged together
 _SHAKES = 12  # tries, since the last gain, at leaving a local optimum
-_BUDGET = 1 << 26  # postings visited, or as many as there are if that is more
+_BUDGET = 1 << 24  # postings visited, besides those below
+_BUDGET_PER_POSTING = 12
 _CALL = 2000  # the cost of one evaluation, in postings
 
 
@@ -57,7 +58,7 @@ class _Climb:
             deciders,
             rows,
             np.ones(len(sizes), bool),
-            Tally.empty(len(prior.background), len(deciders)),
+            Tally.empty(len(prior.background)),
             np.empty_like(ranking),
             Levels.with_room(len(ranking)),
             np.zeros(1, np.int64),
@@ -141,7 +142,7 @@ def improve(
     """Improve a ranking and its deciders in place, within a budget of work."""
     climb = _Climb(evidence, prior, ranking, deciders)
     levels = climb.levels()
-    budget = int(climb.ranked.work[0]) + max(_BUDGET, 2 * len(evidence.postings))
+    budget = int(climb.ranked.work[0]) + _BUDGET + _BUDGET_PER_POSTING * len(evidence.postings)
     if len(ranking) <= _BLOCK:
         _shake(climb, budget, random)
         return
@@ -176,8 +177,8 @@ def _move(evidence: Evidence, ranked: _Ranked, source: int, target: int) -> None
         falling, rising = ranked.ranking[place], ranked.ranking[place + 1]
         ranked.ranking[place], ranked.ranking[place + 1] = rising, falling
         ranked.work[0] += len(windows_of(evidence, rising))
-        queue = ranked.tally.queue
-        for window in queue[: select(evidence, rising, ranked.deciders, falling, queue)]:
+        windows = windows_of(evidence, rising)
+        for window in windows[: select(windows, ranked.deciders, falling)]:
             ranked.deciders[window] = rising
             ranked.is_stale[falling] = ranked.is_stale[rising] = True
 
@@ -188,9 +189,9 @@ def _refresh(evidence: Evidence, prior: Prior, ranked: _Ranked, causes: Codes) -
     score, n_observed = 0.0, 0
     for cause in causes:
         if ranked.is_stale[cause]:
-            queue = ranked.tally.queue
-            n_windows = select(evidence, cause, ranked.deciders, cause, queue)
-            n_seen = add_windows(evidence, queue[:n_windows], ranked.tally, 0)
+            windows = windows_of(evidence, cause)
+            n_decided = select(windows, ranked.deciders, cause)
+            n_seen = add_windows(evidence, windows[:n_decided], ranked.tally, 0)
             set_row(ranked.rows, cause, ranked.tally, n_seen, prior)
             ranked.is_stale[cause] = False
             ranked.work[0] += len(windows_of(evidence, cause)) + 8 * n_seen

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensue.arrays import Codes, Floats, Integers
+from ensue.arrays import Array, Codes, Floats, Integers
 from ensue.compiled import helper, kernel
 from ensue.models.maxchain.evidence import (
     COUNT,
@@ -41,25 +41,31 @@ class _Progress(NamedTuple):
     tiers: Integers  # per cause: 0 is the lowest
 
 
+class _Queue(NamedTuple):
+    """One cause's windows, lowest tier first."""
+
+    windows: Codes
+    ends: Integers  # per tier
+
+
 def promote(evidence: Evidence, prior: Prior) -> tuple[Codes, Codes]:
     """The ranking, and each window's decider."""
     causes, n_causes = occurring(evidence), len(evidence.starts) - 1
     counts, batches = evidence.outcomes[:, COUNT], in_batches(evidence, causes)
-    deciders, fits = evidence.causes[:, 0].copy(), np.zeros(len(counts))
+    deciders, fits = evidence.causes[:, 0].astype(np.int32), np.zeros(len(counts))
     progress = _Progress(deciders, fits, np.zeros(n_causes, np.int64))
 
-    def scratch() -> Tally:
-        return Tally.empty(len(prior.background), len(counts))
-
     def refit(batch: Codes) -> None:
-        _refit(evidence, prior, progress, batch, scratch())
+        _refit(evidence, prior, progress, batch, Tally.empty(len(prior.background)))
 
     def try_out(batch: Codes, commit: bool = False) -> Floats:
-        gains, ends = np.empty(len(batch)), np.empty(_TIERS + 1, np.int64)
-        _try_out(evidence, prior, progress, batch, scratch(), ends, commit, gains)
+        longest = (evidence.starts[batch + 1] - evidence.starts[batch]).max(initial=0)
+        queue = _Queue(np.empty(longest, np.int32), np.empty(_TIERS + 1, np.int64))
+        gains, tally = np.empty(len(batch)), Tally.empty(len(prior.background))
+        _try_out(evidence, prior, progress, batch, tally, queue, commit, gains)
         return gains
 
-    def per_decider(values: Floats) -> Floats:
+    def per_decider(values: Array) -> Array:
         return np.bincount(deciders + 1, values, n_causes + 1)[1:]
 
     in_parallel(refit, batches)
@@ -95,7 +101,8 @@ def _refit(
 ) -> None:
     """Update the fits of the windows that these causes decide."""
     for cause in causes:
-        windows = tally.queue[: select(evidence, cause, progress.deciders, cause, tally.queue)]
+        windows = windows_of(evidence, cause)
+        windows = windows[: select(windows, progress.deciders, cause)]
         n_seen = add_windows(evidence, windows, tally, 0)
         total = total_of(tally, n_seen)
         for window in windows:
@@ -104,10 +111,8 @@ def _refit(
 
 
 @helper
-def _queue_by_tier(
-    evidence: Evidence, progress: _Progress, cause: int, queue: Codes, ends: Integers
-) -> None:
-    """List a cause's windows, lowest tier first. Tier t ends at `ends[t]`."""
+def _queue_by_tier(evidence: Evidence, progress: _Progress, cause: int, queue: _Queue) -> None:
+    ends = queue.ends
     ends[:] = 0
     for window in windows_of(evidence, cause):
         ends[progress.tiers[progress.deciders[window]] + 1] += 1
@@ -115,16 +120,17 @@ def _queue_by_tier(
         ends[tier + 1] += ends[tier]
     for window in windows_of(evidence, cause):
         tier = progress.tiers[progress.deciders[window]]
-        queue[ends[tier]] = window
+        queue.windows[ends[tier]] = window
         ends[tier] += 1
 
 
 @helper
-def _best_tier(evidence: Evidence, prior: Prior, fits: Floats, ends: Integers, tally: Tally) -> int:
+def _best_tier(evidence: Evidence, prior: Prior, fits: Floats, queue: _Queue, tally: Tally) -> int:
     """The tier up to which a row gains most on the windows' present fits; -1 if it never gains."""
+    ends = queue.ends
     best_tier, best_gain, n_seen, total, present, n_taken, n_scored = -1, 0.0, 0, 0, 0.0, 0, 0
     for tier in range(_TIERS):
-        windows = tally.queue[n_taken : ends[tier]]
+        windows = queue.windows[n_taken : ends[tier]]
         n_seen = add_windows(evidence, windows, tally, n_seen)
         for window in windows:
             total += evidence.outcomes[window, COUNT]
@@ -146,7 +152,7 @@ def _try_out(
     progress: _Progress,
     causes: Codes,
     tally: Tally,
-    ends: Integers,
+    queue: _Queue,
     commit: bool,
     out: Floats,
 ) -> None:
@@ -155,12 +161,12 @@ def _try_out(
     With `commit`, promote each one that still gains after those before it.
     """
     for place, cause in enumerate(causes):
-        _queue_by_tier(evidence, progress, cause, tally.queue, ends)
-        tier = _best_tier(evidence, prior, progress.fits, ends, tally)
+        _queue_by_tier(evidence, progress, cause, queue)
+        tier = _best_tier(evidence, prior, progress.fits, queue, tally)
         out[place] = 0
         if tier < progress.tiers[cause]:
             continue
-        taken, gain, squares = tally.queue[: ends[tier]], 0.0, 0.0
+        taken, gain, squares = queue.windows[: queue.ends[tier]], 0.0, 0.0
         n_seen = add_windows(evidence, taken, tally, 0)
         total = total_of(tally, n_seen)
         for window in taken:

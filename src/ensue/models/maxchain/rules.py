@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ensue.arrays import Codes, Floats, Integers, owners, row_sums, running_total
-from ensue.compiled import helper
+from ensue.compiled import helper, signed
 from ensue.counts.trie import ABSENT, find
 from ensue.data.alphabet import START
 from ensue.models.file import Contents, require
@@ -111,7 +111,7 @@ def draw(tables: Tables, lags: Codes, uniform: float) -> int:
     if uniform < remainder:
         return pick(tables.totals, n_steps, len(tables.totals) - 1, uniform / remainder) - n_steps
     start, stop = tables.starts[rule], tables.starts[rule + 1]
-    return np.int64(tables.following[pick(tables.totals, start, stop, uniform - remainder)])
+    return signed(tables.following[pick(tables.totals, start, stop, uniform - remainder)])
 
 
 WALKER = Walker(shift, probabilities, spread, draw)
