@@ -89,6 +89,13 @@ def test_a_model_of_integers_recognises_their_text(cli):
     assert json.loads(cli("score", "model", "log.csv", "--json").out)["bits_per_event"] is None
 
 
+def test_a_later_file_may_have_cases_where_the_first_had_none(cli):
+    Path("log.csv").write_text("symbol\na\nb\n")
+    cli("fit", "log.csv", "-o", "model")
+    Path("log.csv").write_text("sequence,symbol\n1,a\n2,a\n")
+    assert json.loads(cli("score", "model", "log.csv", "--json").out)["sequences"] == 2
+
+
 def test_labels_stay_text(cli):
     labels = ["<END>", "=1+1", "-5", "a,b", '<b>"é', "\x1b[2Jx"]
     write([labels])
@@ -107,9 +114,11 @@ def test_labels_stay_text(cli):
         ([*FIT, "--order", "1000"], 1, "from 0 to 64"),
         ([*FIT, "--order", "many"], 2, "'many'"),
         ([*FIT, "--model", "oracle"], 2, "invalid choice"),
-        ([*FIT, "--model", "chain", "--by-lag"], 1, "no setting 'by_lag'"),
+        ([*FIT, "--model", "chain", "--by-lag"], 1, "--by-lag does not apply"),
         ([*FIT, "-o", "log.csv"], 1, "is an input"),
         ([*FIT, "-o", "nowhere/model"], 1, "existing folder"),
+        (["fit", "model", "-o", "log.csv"], 1, "looks like a data file"),
+        (["show", "model", "--json", "--csv"], 2, "not allowed"),
         (["fit", "absent.csv", "-o", "model"], 1, "No such file"),
         (["fit", "log.csv"], 2, "--output"),
         (["show", "log.csv"], 1, "not an ensue model"),

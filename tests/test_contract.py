@@ -216,6 +216,21 @@ def test_using_a_model_changes_nothing_even_from_threads(model):
         assert list(pool.map(behaviour, [model] * 8)) == [before] * 8
 
 
+def test_editing_the_list_of_symbols_does_not_reach_the_model(make):
+    model = make().fit(LOG)
+    before = model.table()
+    model.symbols_.insert(0, "other")
+    assert model.table() == before
+
+
+def test_top_predictions_on_a_large_alphabet_match_the_full_rows(model):
+    events = np.random.default_rng(0).integers(12, size=2000)
+    model.fit(Sequences(events, range(400)))
+    histories = [[None], [], *sliding(events[:200], 2)[0].tolist(), [None], [399]]
+    expected = np.argsort(-model.predict_proba(histories), axis=1, kind="stable")[:, :20]
+    assert model.predict_top(histories, 20)[0].tolist() == expected.tolist()
+
+
 def test_the_number_of_threads_changes_nothing(make, monkeypatch):
     events, results = np.random.default_rng(0).zipf(1.5, 600_000) % 7, []
     for n_threads in "1", "3":
@@ -287,6 +302,7 @@ def test_bad_arguments_are_named(make):
     model = make().fit(LOG)
     for use, cause in [
         (partial(model.predict_next, ["a"], k=0), "k must be"),
+        (partial(model.table, -1), "limit must be"),
         (partial(model.sample, -1), "length must be"),
         (partial(model.predict, ["a", "b"]), "list of histories"),
         (partial(model.predict_next, [["a"], ["b"]]), "one history"),

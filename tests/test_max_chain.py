@@ -126,6 +126,23 @@ def test_rare_symbols_do_not_take_over(search):
     assert MaxMarkovChain(3, "greedy", smoothing=None).fit(events).ranking_[0] >= 100
 
 
+@pytest.mark.parametrize("n_symbols", [20, 50])
+@pytest.mark.parametrize("search", ["auto", "greedy"])
+def test_rare_symbols_do_not_outrank_sparse_rows_with_low_peaks(search, n_symbols):
+    random, events = np.random.default_rng(0), [0, 0, 0]
+    successors = [random.choice(n_symbols, 8, replace=False) for _ in range(n_symbols)]
+    for choice in random.integers(8, size=20_000):
+        events.append(successors[min(events[-3:])][choice])
+    events = np.array(events)
+    events[500::1000] = 1000 + np.arange(20)
+    assert max(MaxMarkovChain(3, search).fit(events).ranking_[:10]) < 50
+
+
+def test_by_lag_lists_a_dead_end_as_unobserved():
+    model = MaxMarkovChain(2, by_lag=True).fit([[*"abz"], [*"az"]])
+    assert [(r["symbol"], r["lag"]) for r in model.table() if not r["observed"]] == [("z", 1)]
+
+
 def test_an_explanation_names_the_deciding_event():
     log = [["alarm", noise, other, "stop"] for noise in "xyz" for other in "xyz"] * 3
     model = MaxMarkovChain(3, "greedy", by_lag=True, smoothing=None).fit(log)

@@ -33,6 +33,7 @@ def parquet(frame):
         parquet(pl.read_csv(CLEAN.encode(), try_parse_dates=True)),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         "\n" + CLEAN.replace("\n", "\n\n") + ",,\n",
+        CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", ";"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
@@ -77,6 +78,42 @@ def test_offsets_are_honoured():
     assert log.times[1] - log.times[0] == 3600
 
 
+@pytest.mark.parametrize(
+    ("early", "late", "time_format"),
+    [
+        ("2024-04-13 10:00:00.25", "2024-04-13 10:00:00.5", "%Y-%m-%d %H:%M:%S.%f"),
+        ("2024-04-13 10:00:00,250", "2024-04-13 10:00:00,500", "%Y-%m-%d %H:%M:%S,%f"),
+        ("2024-04-13 10:00:00,250", "2024-04-13 10:00:00,500", None),
+        ("2024-04-13T10:00:00.000000001Z", "2024-04-13T10:00:00.000000002Z", None),
+    ],
+)
+def test_fractions_of_a_second_order_events(early, late, time_format):
+    log = read(f"symbol;time\nlate;{late}\nearly;{early}\n", time_format=time_format)
+    assert log[0] == ["early", "late"]
+
+
+def test_a_null_in_a_single_column_is_a_gap():
+    frame = pl.DataFrame({"symbol": ["a", None, "b"]})
+    assert read('symbol\na\n""\n\nb\n')[0] == read(parquet(frame))[0] == ["a", None, "b"]
+    for table in frame, frame.to_pandas():
+        assert ensue.Sequences.from_frame(table)[0] == ["a", None, "b"]
+
+
+def test_parquet_and_csv_files_mix():
+    pl.DataFrame({"sequence": [1, 1], "symbol": [5, 7]}).write_parquet("one")
+    Path("two").write_text("sequence,symbol\n1,5\n")
+    assert list(ensue.read(["one", "two"])) == [["5", "7", "5"]]
+
+
+def test_a_path_is_never_taken_for_a_label():
+    with pytest.raises(DataError, match=r"ensue\.read"):
+        ensue.MarkovChain().fit("log.csv")
+    with pytest.raises(FileNotFoundError):
+        ensue.count(["monday.csv", "tuesday.csv"])
+    with pytest.raises(DataError, match="from_frame"):
+        ensue.read(pl.DataFrame({"symbol": ["a"]}))
+
+
 def test_ambiguous_dates_need_a_format():
     content = "symbol,time\nA,03/04/2024\nB,05/04/2024\n"
     with pytest.raises(DataError, match=r"day and month are ambiguous.*time_format="):
@@ -111,8 +148,14 @@ def test_several_files_share_cases_or_are_a_sequence_each():
         (CLEAN + "\n,c,2024-01-15\n", COLUMNS, "data row 5 belongs to no sequence"),
         (CLEAN + "1,c,\n", COLUMNS, "data row 4 has no time"),
         (CLEAN + "1,c,soon\n", COLUMNS, "cannot read 'soon'"),
-        (CLEAN + "1,c,d,2024-01-15\n", COLUMNS, "cannot be read"),
-        ("symbol,note\na,b,c\n", {}, "cannot be read"),
+        (CLEAN + "1,c,d,2024-01-15\n", COLUMNS, "more cells than the header"),
+        ("symbol,note\na,b,c\n", {}, "more cells than the header"),
+        ('symbol,note\na,b\n5" disk,c\nd,e\n', {}, "quotes"),
+        ("My export\nsymbol\na\n", {}, "event or a title"),
+        ("<?xml version='1.0'?>\n<log>\n", {}, "event or a title"),
+        ("symbol\na\n".encode("utf-16-le"), {}, "UTF-16"),
+        ("symbol,time\na,13/04/24\n", {"time_format": "%d/%m/%Y"}, "cannot read '13/04/24'"),
+        ("symbol,time\na,10:00 EST\n", {"time_format": "%H:%M %Z"}, "%Z is ambiguous"),
         (b"symbol\ncaf\xe9\n", {}, "UTF-8"),
         (gzip.compress(CLEAN.encode())[:-12], COLUMNS, "cannot be read"),
         (b"PAR1 and no more", {}, "cannot be read"),

@@ -97,6 +97,8 @@ def test_numbers_and_their_text_are_recognised_as_each_other():
     assert numbers.surprise(["5", "7.0"]).tolist() == text.surprise([5, 7.0]).tolist()
     assert numbers.new_symbols(["5", "007"]) == {"007": 1}
     assert numbers.partial_fit(["9", "5"]).symbols_ == [5, 7, 9]
+    assert MarkovChain().fit(["1.0", "2.5"]).new_symbols([1, 3]) == {3: 1}
+    assert MarkovChain().fit([1, 2]).partial_fit([2.5, 1]).symbols_ == [1, 2, 2.5]
     with pytest.raises(DataError, match="mixed types"):
         numbers.partial_fit(["nine"])
 
@@ -105,6 +107,8 @@ def test_numbers_and_their_text_are_recognised_as_each_other():
     ("data", "cause"),
     [
         (["a", END, "b"], "END is followed"),
+        ([1, True], "mixed types"),
+        (pd.Series(["a", ["b"]]), "must be text"),
         ([b"a"], "is a bytes"),
         (np.zeros((2, 2, 2)), "3 dimensions"),
         (pd.DataFrame({"a": [1]}), "from_frame"),

@@ -90,6 +90,8 @@ def _fingerprint(function: Callable[..., Any]) -> int:
         callee = getattr(value, "py_func", value)
         if inspect.isfunction(callee) and callee.__module__.startswith("ensue."):
             checksum = zlib.crc32(_fingerprint(callee).to_bytes(4), checksum)
+        elif isinstance(value, int | float):  # Numba freezes constants too
+            checksum = zlib.crc32(repr(value).encode(), checksum)
     return checksum
 
 

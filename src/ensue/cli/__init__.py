@@ -13,11 +13,10 @@ from ensue.errors import EnsueError
 
 def main() -> None:
     """The entry point of the process."""
-    gc.disable()  # collecting during Numba's import and at exit is a fifth of a short run
+    gc.disable()  # collecting during Numba's import is a tenth of a short run
     signal.signal(signal.SIGINT, stop_at_once)
     status = run(sys.argv[1:])
-    gc.freeze()
-    sys.exit(status)
+    os._exit(status)  # all is written, and tearing Numba down takes a while
 
 
 def run(arguments: list[str]) -> int:

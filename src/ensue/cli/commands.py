@@ -45,6 +45,7 @@ def predict(
     style: str,
     **columns: str | None,
 ) -> None:
+    whole_number("--top", top, 1)
     if files and history:
         raise SettingError("give either symbols or --file, not both")
     model = _load(model_path)
@@ -140,6 +141,9 @@ def demo() -> None:
     print(f"Seattle's daily weather, 2012 to 2015: {len(days):,} days, from NOAA.\n")
     print("The first rule whose symbol is among the last 3 days predicts the next day:\n")
     printer.records([{k: v for k, v in rule.items() if k != "observed"} for rule in rules])
+    print(
+        "\nEvidence: the days that a rule decided. A pool's rules were evened out to fit the ranking."
+    )
     print(f"\nAfter {', '.join(days[-3:])}: {_reason(model, days)}.\n")
     printer.records([{"symbol": label, "probability": p} for label, p in chances.items()])
     print("\nSurprise in 2015, after learning from 2012 to 2014 (lower is better):\n")
@@ -153,14 +157,21 @@ def _configured(kind: str, options: dict[str, Any]) -> "Model":
     settings = {name: value for name, value in options.items() if value is not None}
     if settings.get("smoothing") == "none":
         settings["smoothing"] = None
-    return model_class(kind)().set_params(**settings)
+    model = model_class(kind)()
+    for name in settings.keys() - model.get_params().keys():
+        raise SettingError(f"--{name.replace('_', '-')} does not apply to --model {kind}")
+    return model.set_params(**settings)
 
 
 def _check_output(output: Path, files: list[str]) -> None:
     """Fail before the work, and not after it."""
+    from ensue.data.sequences import names_a_file
+
     if output.exists() and any(Path(f).exists() and output.samefile(f) for f in files):
         raise SettingError(f"{output} is an input; give -o another name")
-    if not output.parent.is_dir() or output.is_dir():
+    if output.exists() and names_a_file(str(output)):
+        raise SettingError(f"{output} looks like a data file; give -o another name")
+    if not output.parent.is_dir() or output.is_dir() or str(output) == "-":
         raise SettingError(f"cannot write {output}; give -o a file in an existing folder")
 
 
@@ -212,4 +223,5 @@ def _fit_of(n_events: int, log_likelihood: float) -> Record:
 def _reason(model: "ensue.MaxMarkovChain", history: Any) -> str:
     why = model.explain(history)
     cause = "no earlier event" if why.lag is None else f"{why.symbol!r}, {why.lag} back,"
-    return f"{cause} decides, on the evidence of {why.evidence:,} events"
+    events = "1 event" if why.evidence == 1 else f"{why.evidence:,} events"
+    return f"{cause} decides, on the evidence of {events}"

@@ -115,8 +115,9 @@ def _add_columns(parser: ArgumentParser) -> None:
 
 def _add_formats(parser: ArgumentParser) -> None:
     parser.set_defaults(style="table")
+    group = parser.add_mutually_exclusive_group()
     for style in "json", "csv":
         meaning = f"print {style.upper()}"
-        parser.add_argument(
+        group.add_argument(
             f"--{style}", dest="style", action="store_const", const=style, help=meaning
         )

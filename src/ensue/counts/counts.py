@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from ensue.counts.distinct import count_events, distinct, event_keys
 from ensue.counts.windows import Windows, layout_for, pack_columns
 from ensue.data.alphabet import GAP, START, Alphabet, Label
 from ensue.data.encoding import is_table
-from ensue.data.sequences import Sequences
+from ensue.data.sequences import Sequences, names_a_file
 from ensue.errors import DataError, SettingError, whole_number
 
 MAX_ORDER = 64
@@ -72,7 +71,7 @@ class Counts:
             return NotImplemented
         if other.order != self.order:
             raise SettingError(
-                f"counts of orders {self.order} and {other.order} do not add; shorten the longer"
+                f"counts of orders {self.order} and {other.order} do not add; use .shorten(order)"
             )
         if other.alphabet.ends != self.alphabet.ends:
             raise DataError("only one side has ends; use the same ends= for all of the data")
@@ -100,8 +99,8 @@ def count(
 ) -> Counts:
     """Count the windows of sequences, of a table, or of files. The keywords are those of `read`.
 
-    A string alone is a path. A list of strings is paths if a column is named or if they all are
-    files, and otherwise it is a sequence.
+    A string alone is a path. A list of strings is paths if a column is named or if they all end
+    in .csv, .tsv, .gz or .parquet, and otherwise a sequence.
 
     >>> count(["a", "b", "a", "b"], order=1).to_dict()
     {((), 'a'): 1, (('a',), 'b'): 2, (('b',), 'a'): 1}
@@ -150,12 +149,8 @@ def is_valid_matrix(matrix: Array, counts: Array, n_symbols: int) -> bool:
 
 def _names_files(data: Any) -> bool:
     if isinstance(data, list | tuple) and data:
-        return all(isinstance(path, os.PathLike) or _is_file(path) for path in data)
+        return all(map(names_a_file, data))
     return isinstance(data, str | os.PathLike)
-
-
-def _is_file(path: Any) -> bool:
-    return isinstance(path, str) and "." in path and len(path) < 255 and Path(path).is_file()
 
 
 def _merged(parts: list[Counts], order: int, alphabet: Alphabet) -> Counts:

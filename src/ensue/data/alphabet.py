@@ -41,10 +41,16 @@ class End(enum.Enum):
 END = End.END
 
 
+def is_missing(value: Any) -> bool:
+    if isinstance(value, str | float):
+        return value != value or value == ""
+    return value is None or type(value).__name__ in ("NAType", "NaTType")  # pandas' own Nones
+
+
 def plain(value: Any) -> Label:
     """A value as the built-in label that it stands for, or None if it is missing."""
     if type(value) not in _KINDS:
-        if value is None or type(value).__name__ in ("NAType", "NaTType"):  # pandas' own Nones
+        if is_missing(value):
             return None
         if value is END:
             return END
@@ -55,17 +61,23 @@ def plain(value: Any) -> Label:
         if type(value) not in _KINDS:
             raise DataError(
                 f"{value!r:.60} is a {type(value).__name__}, and a label must be text, "
-                "a number or a boolean; convert the labels with str()"
+                "a number or a boolean; give a list of such labels, or Sequences"
             )
-    return None if value != value or value == "" else value
+    return None if is_missing(value) else value
 
 
-def check_one_kind(labels: Iterable[Label]) -> None:
-    """Refuse labels of several types: they have no order, and 5 and "5" would be confused."""
+def of_one_kind(labels: list[Label]) -> list[Label]:
+    """Refuse labels of several types: they have no order, and 5 and "5" would be confused.
+
+    Integers among floats become floats.
+    """
+    if float in map(type, labels):
+        labels = [float(v) if type(v) is int and abs(v) <= 2**53 else v for v in labels]
     examples = {type(label): label for label in labels if label is not None and label is not END}
     if len(examples) > 1:
         found = " and ".join(f"{_KINDS[kind]} ({label!r:.40})" for kind, label in examples.items())
         raise DataError(f"the labels have mixed types, {found}; convert them all to one type")
+    return labels
 
 
 def in_natural_order(labels: Iterable[Label]) -> Array:
@@ -152,8 +164,7 @@ class Alphabet:
         if not len(new):
             return joined
         labels = [*self.labels.tolist(), *dict.fromkeys(map(self._respell, new.tolist()))]
-        check_one_kind(labels)
-        return replace(joined, labels=in_natural_order(labels))
+        return replace(joined, labels=in_natural_order(of_one_kind(labels)))
 
     def _respell(self, label: Label) -> Label:
         """A label in our labels' type, if it has such a spelling: files hold 5 as "5"."""
@@ -168,4 +179,6 @@ class Alphabet:
             label = int(label)
         if kind is float and type(label) is int and abs(label) <= 2**53:
             return float(label)
+        if kind is str and str(label) not in self.index and f"{label}.0" in self.index:
+            return f"{label}.0"
         return str(label) if kind is str else label

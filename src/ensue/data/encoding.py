@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ensue.arrays import Array, Codes
-from ensue.data.alphabet import END, GAP, Alphabet, check_one_kind, in_natural_order, plain
+from ensue.data.alphabet import END, GAP, Alphabet, in_natural_order, of_one_kind, plain
 from ensue.errors import DataError
 from ensue.parallel import in_parallel, spans
 
@@ -25,6 +25,8 @@ def encode(values: Any) -> Encoded:
 
 def factorize(values: Any) -> tuple[Codes, list[Any]]:
     """Number the distinct values in any order. A null may get `GAP` in place of a number."""
+    if hasattr(values, "iloc") and values.dtype == object:
+        values = values.tolist()
     if hasattr(values, "factorize"):  # pandas
         codes, distinct = values.factorize()
         return codes.astype(np.int32), distinct.tolist()
@@ -37,10 +39,7 @@ def factorize(values: Any) -> tuple[Codes, list[Any]]:
 
 def relabel(codes: Codes, distinct: list[Any]) -> Encoded:
     """Turn numbered values into an alphabet, and the numbers, in place, into its codes."""
-    labels = [plain(value) for value in distinct]
-    if float in map(type, labels):
-        labels = [float(v) if type(v) is int and abs(v) <= 2**53 else v for v in labels]
-    check_one_kind(labels)
+    labels = of_one_kind([plain(value) for value in distinct])
     alphabet = Alphabet(in_natural_order(set(labels) - {None, END}), ends=END in labels)
     table = [alphabet.index.get(label, GAP) for label in labels]
     return recode(codes, np.array([*table, GAP], np.int32), out=codes), alphabet
@@ -93,6 +92,8 @@ def _factorize_objects(values: Any) -> tuple[Codes, list[Any]]:
             f"a label must be text, a number or a boolean ({error}); "
             "give one list of labels, or a list of such lists"
         ) from None
+    if (0 in numbers or 1 in numbers) and {bool, int} <= set(map(type, values)):
+        of_one_kind([True, 1])  # a dict has taken them for one label
     return codes, list(numbers)
 
 
@@ -104,11 +105,11 @@ def _factorize_column(values: Any) -> tuple[Codes, list[Any]]:
         query = column.to_frame().lazy().cast(pl.Categorical(pl.Categories.random()))
         column = query.collect().to_series()  # a query runs on all cores
     if isinstance(column.dtype, pl.Categorical | pl.Enum):
-        codes, used = column.to_physical().cast(pl.Int32), column.unique().drop_nulls()
+        used = column.unique().drop_nulls()
         numbers = used.to_physical().cast(pl.Int32)
         size = int(numbers.to_numpy().max(initial=0)) + 1
         distinct = pl.Series(dtype=pl.String).clear(size).scatter(numbers, used.cast(pl.String))
-        codes = codes.fill_null(GAP)
+        codes = column.to_physical().cast(pl.Int32, wrap_numerical=True).fill_null(GAP)
     elif column.dtype.is_numeric() or column.dtype.is_temporal() or column.dtype == pl.Boolean:
         distinct = column.drop_nulls().unique()
         places = pl.int_range(len(distinct), dtype=pl.Int32, eager=True)

@@ -17,13 +17,18 @@ import polars as pl
 from ensue.arrays import Codes, running_total
 from ensue.atomic import FilePath
 from ensue.data.alphabet import GAP, Label
-from ensue.data.encoding import Encoded, encode, factorize, recode, relabel
+from ensue.data.encoding import Encoded, encode, factorize, is_table, recode, relabel
 from ensue.data.frames import assemble, choose_columns, recipe
 from ensue.data.sequences import Sequences
 from ensue.errors import DataError
 
 _SEPARATORS = ",;\t|"
 _LONGEST_HEADER = 1 << 20
+_REMEDIES = {  # by a part of Polars' message
+    "more fields": "a row has more cells than the header; put labels with separators in quotes",
+    "utf": "it is not UTF-8; save it again as that",
+    "csv": "its quotes do not pair up; a label with a quote must be in quotes, and double it",
+}
 
 
 class _Table(NamedTuple):
@@ -50,15 +55,14 @@ def read(
     form one sequence, also across files. Without that column, each file is one sequence.
     `time_format` is a strftime pattern, for dates that are ambiguous or unusual.
     """
-    paths = [files] if isinstance(files, str | os.PathLike) else list(files)
-    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+    paths = [files] if isinstance(files, str | os.PathLike) else files
+    if not isinstance(paths, Iterable) or isinstance(paths, io.IOBase) or is_table(paths):
         raise DataError("read takes a path or a list of paths; for a table, use from_frame")
+    if not (paths := list(paths)):
+        raise DataError("there are no events: the list of files is empty")
     labels = pl.Categorical(pl.Categories.random())
     tables = [_read_table(os.fspath(path), symbol, sequence, time, labels) for path in paths]
-    for table in tables:
-        if table.names.keys() != tables[0].names.keys():
-            raise DataError(f"{table.path} and {tables[0].path} have different columns; name them")
-    events = pl.concat([table.events for table in tables], how="vertical_relaxed")
+    events = _joined(tables)
     heights = [table.events.height for table in tables]
     columns = events.to_dict()
     if "sequence" not in columns and len(tables) > 1:
@@ -71,8 +75,23 @@ def read(
         return f"{table.path}: data row {(row if table.rows is None else table.rows[row]) + 1}"
 
     sequences = assemble(columns, time_format, locate, _encode_trimmed, _number_trimmed)
-    sequences.columns = recipe(tables[0].names, time_format)
+    sequences.columns = recipe(
+        tables[0].names, sequence=sequence, time=time, time_format=time_format
+    )
     return Sequences(sequences, alphabet, ends)
+
+
+def _joined(tables: list[_Table]) -> pl.DataFrame:
+    """The files' events together. Where a column's type differs between them, it becomes text."""
+    first, frames = tables[0], [table.events for table in tables]
+    for table in tables:
+        for role in table.names.keys() ^ first.names.keys():
+            raise DataError(
+                f"only one of {first.path} and {table.path} has a {role} column; "
+                f"read both without it, by {role}='' (--{role} '')"
+            )
+    unlike = [role for role in first.names if len({frame[role].dtype for frame in frames}) > 1]
+    return pl.concat([frame.with_columns(pl.col(unlike).cast(pl.String)) for frame in frames])
 
 
 def _read_table(
@@ -88,16 +107,25 @@ def _read_table(
         in_full = pl.QueryOptFlags(projection_pushdown=not is_text)
         events = scan.select(**by_role).collect(optimizations=in_full)
         distinct = events["symbol"].unique().cast(pl.String)
-        if symbol is None and is_text and len(header) == 1 and header[0] in distinct:
-            raise DataError(
-                f"the first line, {header[0]!r}, looks like an event; add a header line, "
-                "or confirm this one with symbol= (--symbol)"
-            )
+        if symbol is None and is_text and len(header) == 1:
+            _check_lone_header(header[0], distinct)
         if not pl.select(_is_blank(pl.lit(distinct)).any()).item():
             return _Table(path, names, events, None)
         # Only the other cells can tell a gap from a blank row.
-        blank = scan.select(pl.all_horizontal(_is_blank(pl.all()))).collect().to_series()
+        is_blank = pl.all_horizontal(_is_blank(pl.all()))
+        if len(header) == 1:  # there is no other cell: a gap is a null, which CSV writes as ""
+            is_blank &= pl.first().ne_missing("") if is_text else pl.lit(False)
+        blank = scan.select(is_blank).collect().to_series()
         return _Table(path, names, events.filter(~blank), (~blank).arg_true())
+
+
+def _check_lone_header(name: str, labels: pl.Series) -> None:
+    """A file that seems to have one column may well have no header, or another shape."""
+    if name != "symbol" and (name in labels or not name.strip().isidentifier()):
+        raise DataError(
+            f"the first line, {name!r:.60}, looks like an event or a title; a file needs a header "
+            "and one event per row. If that is the header, confirm it with symbol= (--symbol)"
+        )
 
 
 def _scan(path: str) -> tuple[pl.LazyFrame, list[str], bool]:
@@ -115,11 +143,16 @@ def _scan(path: str) -> tuple[pl.LazyFrame, list[str], bool]:
         file.seek(0)
         with gzip.open(file) if magic[:2] == b"\x1f\x8b" else file as plain:
             start = plain.read(_LONGEST_HEADER)
+    if b"\0" in start.partition(b"\n")[0]:
+        raise DataError("the file is binary or UTF-16; save it as UTF-8 CSV or as Parquet")
     lines = start.decode("utf-8-sig", errors="replace").lstrip("\r\n").splitlines()
     if not lines:
         raise DataError("there are no events: the file is empty")
     separator = max(_SEPARATORS, key=lambda mark: len(next(csv.reader(lines[:1], delimiter=mark))))
-    scan = pl.scan_csv(source, separator=separator, infer_schema=False, glob=False)
+    line_end = "\r" if b"\r" in start and b"\n" not in start else "\n"
+    scan = pl.scan_csv(
+        source, separator=separator, eol_char=line_end, infer_schema=False, glob=False
+    )
     return scan, next(csv.reader(lines, delimiter=separator)), True
 
 
@@ -131,10 +164,11 @@ def _blaming(path: str) -> Iterator[None]:
         raise DataError(f"{path}: {error}") from None
     except (pl.exceptions.PolarsError, csv.Error, EOFError, zlib.error, gzip.BadGzipFile) as error:
         cause = str(error).splitlines()[0]
-        raise DataError(
-            f"{path} cannot be read ({cause:.200}); "
-            "it must be Parquet, or UTF-8 CSV with the header on its first line"
-        ) from None
+        remedy = next(
+            (r for sign, r in _REMEDIES.items() if sign in cause.lower()),
+            "it is incomplete or damaged",
+        )
+        raise DataError(f"{path} cannot be read: {remedy} ({cause:.200})") from None
 
 
 def _is_blank(cell: pl.Expr) -> pl.Expr:

@@ -1,5 +1,6 @@
 """From a table with one event per row to `Sequences`."""
 
+import datetime
 from collections.abc import Callable
 from typing import Any
 
@@ -7,10 +8,12 @@ import numpy as np
 import polars as pl
 
 from ensue.arrays import Array, Codes
+from ensue.data.alphabet import is_missing
 from ensue.data.encoding import Encoded, encode, factorize, is_table
 from ensue.data.sequences import Sequences
 from ensue.data.times import as_seconds, parse_times
 from ensue.errors import DataError
+from ensue.parallel import together
 
 
 def choose_columns(
@@ -50,23 +53,26 @@ def from_frame(
     if not from_pandas:
         frame = frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)
     names = choose_columns(list(frame.columns), symbol, sequence, time)
+    is_one_column = len(frame.columns) == 1  # where a null is a gap, and not a blank row
     if from_pandas:
-        filled = np.flatnonzero(frame.notna().any(axis=1))
+        filled = np.flatnonzero(frame.notna().any(axis=1) | is_one_column)
         columns = {role: frame[name].iloc[filled] for role, name in names.items()}
         if "time" in columns:
             columns["time"] = _times_from_pandas(columns["time"])
     else:
-        filled = np.flatnonzero(frame.select(pl.any_horizontal(pl.all().is_not_null())))
+        filled = np.flatnonzero(
+            frame.select(pl.any_horizontal(pl.all().is_not_null()) | is_one_column)
+        )
         columns = {role: frame[name].gather(filled) for role, name in names.items()}
     sequences = assemble(columns, time_format, lambda row: f"row {filled[row]} (counted from 0)")
-    sequences.columns = recipe(names, time_format)
+    sequences.columns = recipe(names, sequence=sequence, time=time, time_format=time_format)
     return sequences
 
 
-def recipe(names: dict[str, Any], time_format: str | None) -> dict[str, str]:
+def recipe(names: dict[str, Any], **given: str | None) -> dict[str, str]:
     """The arguments that read another table in the same way."""
-    columns = {role: str(names.get(role, "")) for role in ("symbol", "sequence", "time")}
-    return columns | ({"time_format": time_format} if time_format else {})
+    explicit = {argument: value for argument, value in given.items() if value is not None}
+    return explicit | {role: str(name) for role, name in names.items()}
 
 
 def assemble(
@@ -77,12 +83,18 @@ def assemble(
     number_names: Callable[[Any], tuple[Codes, list[Any]]] = factorize,
 ) -> Sequences:
     """Group rows into sequences, in order of first appearance, and sort each by time."""
-    codes, alphabet = encode_symbols(columns["symbol"])
-    if not len(codes):
+    n_rows = len(columns["symbol"])
+    if not n_rows:
         raise DataError("there are no events: the table has no rows")
-    group, names, times = np.zeros(len(codes), np.int32), None, None
-    if "sequence" in columns:
-        group, names = _by_first_appearance(columns["sequence"], number_names, locate)
+    (codes, alphabet), (group, names) = together(
+        lambda: encode_symbols(columns["symbol"]),
+        lambda: (
+            _by_first_appearance(columns["sequence"], number_names, locate)
+            if "sequence" in columns
+            else (np.zeros(n_rows, np.int32), None)
+        ),
+    )
+    times = None
     if "time" in columns:
         times = parse_times(columns["time"], time_format)
         if times.has_nulls():
@@ -107,15 +119,16 @@ def _by_first_appearance(
     """Each row's sequence, and the sequences' names."""
     run_lengths = np.broadcast_to(1, len(column))
     if isinstance(column, pl.Series):  # a sequence's rows tend to be together
-        changes = column[1:].ne_missing(column[:-1]).arg_true().to_numpy()
-        run_starts = np.append(0, changes + 1)
+        changes = pl.first().ne_missing(pl.first().shift()).arg_true()
+        run_starts = column.to_frame().lazy().select(changes).collect().to_series().to_numpy()
+        run_starts = np.append(0, run_starts[run_starts > 0])
         column, run_lengths = column.gather(run_starts), np.diff(run_starts, append=len(column))
     numbers, names = number(column)
     first_runs = pl.Series(numbers).arg_unique().to_numpy()
     used = numbers[first_runs]
     ordered = np.array([*names, None], object)[used]
     for run, name in zip(first_runs, ordered, strict=True):
-        if name is None or name != name or name == "":
+        if is_missing(name):
             row = int(run_lengths[:run].sum())
             raise DataError(f"{locate(row)} belongs to no sequence; fill in its sequence column")
     table = np.zeros(len(names), np.int32)
@@ -137,6 +150,8 @@ def _times_from_pandas(column: Any) -> pl.Series:
         column = column.dt.tz_convert(None)
     if column.dtype.kind in "mM":
         return pl.Series(name, column.dt.as_unit("ns").to_numpy())
+    if column.dtype == object and all(isinstance(cell, datetime.time) for cell in column):
+        return pl.Series(name, column.tolist())
     if column.dtype.kind in "iuf":
         return pl.Series(name, column.to_numpy())
     return pl.Series(name, column.astype(str).where(column.notna(), "").tolist(), pl.String)

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import os
 from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import replace
 from typing import Any, Self
@@ -20,7 +21,7 @@ from ensue.arrays import (
 )
 from ensue.data.alphabet import GAP, Alphabet, Label
 from ensue.data.encoding import encode, is_table, recode
-from ensue.errors import DataError, whole_number
+from ensue.errors import DataError, SettingError, whole_number
 
 
 class Sequences:
@@ -47,12 +48,16 @@ class Sequences:
     def __init__(self, data: Any, alphabet: Iterable[Label] | None = None, ends: bool = False):
         if isinstance(data, Sequences):
             vars(self).update(vars(data))
+        elif names_a_file(data):
+            raise DataError(f"{data} looks like a file; open it with ensue.read")
         else:
             values, self.offsets = flatten(data)
             self.codes, self.alphabet = encode(values)
             if getattr(data, "ndim", 1) == 2:
                 self._drop_padding()
             self._check_ends()
+        if ends not in (False, True):
+            raise SettingError(f"ends must be True or False, not {ends!r}")
         if alphabet is not None:
             self._close(alphabet)
         if ends:
@@ -200,6 +205,14 @@ class Sequences:
                 raise DataError("END is followed by more events; start a new sequence after it")
 
 
+def names_a_file(value: Any) -> bool:
+    """Whether a value is a path, or text that ends as a data file's name does."""
+    suffixes = (".csv", ".tsv", ".gz", ".parquet")
+    return isinstance(value, os.PathLike) or (
+        isinstance(value, str) and value.lower().endswith(suffixes)
+    )
+
+
 def is_sequence(value: Any) -> bool:
     """Whether a value is a container of events, and not itself a label."""
     return (
@@ -218,7 +231,9 @@ def flatten(data: Any, many: bool = False) -> tuple[Any, Integers]:
         return [], np.zeros(1 if many else 2, np.int64)
     if not is_sequence(next(iter(data))):
         if many:
-            raise DataError("give a list of histories, or use predict_next for a single one")
+            raise DataError(
+                "expected a list of histories, each a list of labels; predict_next takes one"
+            )
         return data, np.array([0, len(data)])
     rows = list(data)
     kinds = set(map(type, rows))

@@ -10,6 +10,7 @@ from ensue.errors import DataError
 
 _YEAR_FIRST = re.compile(r"\d{4}(\D)\d\d?\1\d\d?")
 _YEAR_LAST = re.compile(r"\d\d?(\D)\d\d?\1(\d{4}|\d\d)")
+_COMMA_FRACTION = re.compile(r"(:\d\d),(\d)")
 _CLOCKS = ["", "T%H:%M:%S%.f", " %H:%M:%S%.f", "T%H:%M", " %H:%M", " %I:%M:%S %p", " %I:%M %p"]
 _OFFSETS = ["", "%#z", " %#z", " UTC"]
 
@@ -28,7 +29,10 @@ def parse_times(column: pl.Series, time_format: str | None) -> pl.Series:
             return whole
         readings = {"a number": text.cast(pl.Float64, strict=False).fill_nan(None)}
     else:
-        formats = [time_format] if time_format else _formats_that_fit(known.head(1))
+        if _COMMA_FRACTION.search(known[0]):
+            text = text.str.replace(_COMMA_FRACTION.pattern, "$1.$2")
+        first = text.drop_nulls().head(1)
+        formats = [_as_polars(time_format)] if time_format else _formats_that_fit(first)
         readings = {format: _parse(text, format) for format in formats}
     return _only_reading(text, readings)
 
@@ -40,6 +44,14 @@ def as_seconds(times: pl.Series) -> Floats:
     if times.dtype.is_temporal():
         return times.cast(pl.Duration("ns")).to_physical().to_numpy() / 1e9
     return times.cast(pl.Float64).to_numpy()
+
+
+def _as_polars(time_format: str) -> str:
+    """Polars reads Python's %f as a count of nanoseconds, and skips a zone's name."""
+    translated = re.sub("[.,]%f", "%.f", time_format)
+    if "%f" in translated or "%Z" in translated:
+        raise DataError("in time_format, %f must follow a point, and %Z is ambiguous; use %z")
+    return translated
 
 
 def _formats_that_fit(first: pl.Series) -> list[str]:
@@ -63,7 +75,12 @@ def _formats_that_fit(first: pl.Series) -> list[str]:
 
 def _parse(text: pl.Series, format: str) -> pl.Series:
     try:
-        return text.str.to_datetime(format, time_unit="us", strict=False)
+        if text.str.contains(r"\.\d{7}").any():
+            return text.str.to_datetime(format, time_unit="ns", strict=False)
+        times = text.str.to_datetime(format, time_unit="us", strict=False)
+        return pl.select(
+            pl.when(times.dt.year() >= 100).then(times)
+        ).to_series()  # %Y took two digits
     except pl.exceptions.PolarsError as error:
         raise DataError(f"{format!r} is not a time format: {str(error).splitlines()[0]}") from None
 
@@ -82,7 +99,7 @@ def _only_reading(text: pl.Series, readings: dict[str, pl.Series]) -> pl.Series:
     first, *others = whole.values()
     if not all(first.equals(other) for other in others):
         raise DataError(
-            f"day and month are ambiguous in column {text.name!r}, as in "
+            f"day and month are ambiguous (or day and year) in column {text.name!r}, as in "
             f"{text.drop_nulls()[0]!r}; settle it with time_format= (--time-format): "
             + " or ".join(map(repr, whole))
         )

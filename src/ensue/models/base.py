@@ -10,7 +10,7 @@ import numpy as np
 import ensue
 from ensue.arrays import Array, Floats, row_sums
 from ensue.atomic import FilePath
-from ensue.data.alphabet import GAP, Alphabet, Label, check_one_kind, label_array, plain
+from ensue.data.alphabet import GAP, Alphabet, Label, label_array, of_one_kind, plain
 from ensue.data.examples import labelled_windows, many_histories, one_history
 from ensue.data.sequences import Sequences
 from ensue.errors import DataError, NotFittedError, SettingError, whole_number
@@ -29,7 +29,7 @@ class Model(Configurable, ABC):
     kind: ClassVar[str]  # its name in files and on the command line
 
     _predictor: Predictor | None = None
-    _symbols: list[Label]
+    _symbols: list[Label]  # the user's copy, which nothing else reads
     columns_: Mapping[str, str] | None  # the arguments of `read` that its training file needed
 
     @abstractmethod
@@ -46,8 +46,8 @@ class Model(Configurable, ABC):
         """The number of free parameters."""
 
     @abstractmethod
-    def table(self, limit: int | None = None) -> list[dict[str, Any]]:
-        """What the model has learned, as records for a person or a data frame."""
+    def _table(self, limit: int | None) -> list[dict[str, Any]]:
+        """The first records of `table`."""
 
     @abstractmethod
     def _store(self, contents: Contents) -> None:
@@ -62,6 +62,11 @@ class Model(Configurable, ABC):
         """The labels in natural order, `END` last."""
         self._fitted()
         return self._symbols
+
+    def table(self, limit: int | None = None) -> list[dict[str, Any]]:
+        """What the model has learned, as records for a person or a data frame."""
+        self._fitted()
+        return self._table(None if limit is None else whole_number("limit", limit, 0))
 
     def predict_next(self, history: Any = (), k: int = 5) -> dict[Label, float]:
         """The k likeliest labels after one history, with their probabilities, likeliest first.
@@ -145,9 +150,9 @@ class Model(Configurable, ABC):
         """Rebuild a model from the parts of its file."""
         facts = contents.facts
         model = cls(**facts["settings"])
-        labels, columns = list(facts["labels"]), facts["columns"]
-        check_one_kind(labels)
+        labels, columns = of_one_kind(list(facts["labels"])), facts["columns"]
         require(None not in map(plain, labels) and len(set(labels)) == len(labels), "labels")
+        require(labels == sorted(labels) or isinstance(labels[0], str), "labels")
         require(columns is None or _is_recipe(columns), "columns")
         ends, closed = bool(facts["ends"]), bool(facts["closed"])
         model._restore(contents, Alphabet(label_array(labels), ends, closed))

@@ -26,7 +26,7 @@ class Predictor:
         recoding, offsets = self.alphabet.recoding(sequences.alphabet), sequences.offsets
         bits = np.empty(len(sequences.codes))
 
-        def measure(span: slice) -> None:
+        def score_span(span: slice) -> None:
             first = max(span.start - self.memory, 0)
             symbols = recoding.take(sequences.codes[first : span.stop])
             inner = offsets[slice(*np.searchsorted(offsets, [first, span.stop]))] - first
@@ -36,7 +36,7 @@ class Predictor:
             warm_up = span.start - first
             self.measure(states[warm_up:], symbols[warm_up:], bits[span])
 
-        in_parallel(measure, spans(len(bits), SPAN // 4))
+        in_parallel(score_span, spans(len(bits), SPAN // 4))
         return bits
 
     def measure(self, states: Codes, symbols: Codes, out: Floats) -> Floats:
@@ -74,6 +74,15 @@ class Predictor:
 
     def top(self, states: Codes, k: int) -> tuple[Integers, Floats]:
         """Each state's k likeliest codes, and their probabilities."""
+        if len(self.alphabet) > 256 and len(states) > 1:  # long rows repay finding the repeats
+            rows = np.pad(states, ((0, 0), (0, 1)))
+            keys = rows.view(f"V{rows.strides[0]}").ravel()
+            _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+            symbols, chances = self._top(states[firsts], k)
+            return symbols[places], chances[places]
+        return self._top(states, k)
+
+    def _top(self, states: Codes, k: int) -> tuple[Integers, Floats]:
         shape = (len(states), min(k, len(self.alphabet)))
         symbols, chances = np.empty(shape, np.int64), np.empty(shape)
         order = self._by_background

@@ -41,7 +41,7 @@ class MarkovChain(WindowModel):
         """For each context length from 0: the discount, strength and repeat discount in use."""
         return self._fitted().tables.parameters.copy()
 
-    def table(self, limit: int | None = None) -> list[dict[str, Any]]:
+    def _table(self, limit: int | None) -> list[dict[str, Any]]:
         """The commonest contexts first, each with its likeliest next symbol.
 
         A symbol that nothing ever followed comes last, as an unobserved context.
@@ -60,7 +60,7 @@ class MarkovChain(WindowModel):
             contexts = np.vstack([contexts, unobserved])[:limit]
             evidence = np.pad(evidence, (0, len(contexts) - len(evidence)))
         codes, chances = predictor.top(np.ascontiguousarray(contexts), 1)
-        labels = [*self.symbols_, None]
+        labels = [*predictor.alphabet.symbols.tolist(), None]
         return [
             {
                 "history": history_of(lags, labels),

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensue.arrays import Array, Codes, Integers, running_total
+from ensue.arrays import Array, Codes, Integers, ragged_range, row_sums, running_total
 from ensue.compiled import helper, kernel, prefetch, signed, unsigned, view_helper
 from ensue.counts.windows import Windows, locate, unpack
 from ensue.parallel import SPAN, in_parallel, spans, thread_count
@@ -13,7 +13,7 @@ from ensue.sorting import lowest_bit
 NOBODY = -1  # no cause
 
 
-SYMBOL, COUNT = 0, 1  # the columns of `Evidence.outcomes`
+SYMBOL, TIMES = 0, 1  # the columns of `Evidence.outcomes`
 AHEAD = 8  # windows, for a prefetch to arrive in time
 
 
@@ -48,7 +48,7 @@ def index_causes(windows: Windows, n_causes: int, lag_stride: int) -> Evidence:
         for part in _parts(pieces[n]):
             _list_causes(windows, part.start, lag_stride, causes[part], sizes[n])
             outcomes[part, SYMBOL] = windows.column(order, part)
-            outcomes[part, COUNT] = windows.counts[part]
+            outcomes[part, TIMES] = windows.counts[part]
 
     in_parallel(list_causes, range(len(pieces)))
     starts = running_total(sizes.sum(axis=0))
@@ -66,6 +66,15 @@ def index_causes(windows: Windows, n_causes: int, lag_stride: int) -> Evidence:
 def occurring(evidence: Evidence) -> Codes:
     """The causes that some window holds."""
     return np.flatnonzero(np.diff(evidence.starts)).astype(np.int32)
+
+
+def is_rare(evidence: Evidence, most: int) -> Array:
+    """Whether each cause is in the windows of at most so many events."""
+    sizes = np.diff(evidence.starts)
+    rare = sizes <= most
+    windows = evidence.postings[ragged_range(evidence.starts[:-1][rare], sizes[rare])]
+    rare[rare] = row_sums(evidence.outcomes[windows, TIMES], running_total(sizes[rare])) <= most
+    return rare
 
 
 def in_batches(evidence: Evidence, causes: Codes) -> list[Codes]:
@@ -122,7 +131,7 @@ def add_windows(evidence: Evidence, windows: Codes, tally: Tally, n_seen: int) -
         symbol = unsigned(evidence.outcomes[window, SYMBOL])
         tally.seen[unsigned(n_seen)] = symbol
         n_seen += tally.counts[symbol] == 0
-        tally.counts[symbol] += evidence.outcomes[window, COUNT]
+        tally.counts[symbol] += evidence.outcomes[window, TIMES]
     return n_seen
 
 

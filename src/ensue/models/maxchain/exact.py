@@ -14,7 +14,7 @@ from ensue.arrays import Codes, Floats, Integers
 from ensue.compiled import helper, kernel
 from ensue.errors import SettingError
 from ensue.models.maxchain.alignment import Levels, align, loss, peak
-from ensue.models.maxchain.evidence import COUNT, SYMBOL, Evidence, Tally, occurring
+from ensue.models.maxchain.evidence import SYMBOL, TIMES, Evidence, Tally, occurring
 from ensue.models.maxchain.rows import Prior, Rows, set_row
 from ensue.parallel import spans
 
@@ -42,13 +42,15 @@ def exact(evidence: Evidence, prior: Prior) -> Codes:
     causes = occurring(evidence)
     symbols, following = np.unique(evidence.outcomes[:, SYMBOL], return_inverse=True)
     if len(causes) > MAX_EXACT or len(symbols) << len(causes) > _MOST_CELLS:
-        most = min(MAX_EXACT, (_MOST_CELLS // len(symbols)).bit_length() - 1)
+        most = (
+            MAX_EXACT if len(causes) > MAX_EXACT else (_MOST_CELLS // len(symbols)).bit_length() - 1
+        )
         raise SettingError(
             f"search='exact' ranks at most {most} symbols, and there are {len(causes):,}; "
             "use search='auto'"
         )
     within = _counts_within(evidence, causes, following, len(symbols))
-    prior = prior._replace(background=prior.background[symbols])
+    prior = prior._replace(background=prior.background[symbols], tolls=prior.tolls[causes])
     edges = _band_edges(within, len(causes), prior)
     rows = Rows.with_room(np.full(len(causes), len(symbols)))
     bounds = np.zeros((len(within), len(edges) - 1))
@@ -107,7 +109,7 @@ def _counts_within(evidence: Evidence, causes: Codes, following: Integers, width
     bits = np.zeros(len(evidence.starts), np.int32)  # the last is NOBODY's
     bits[causes] = 1 << np.arange(len(causes))
     within = np.zeros((1 << len(causes), width), np.int64)
-    np.add.at(within, (bits[evidence.causes].sum(axis=1), following), evidence.outcomes[:, COUNT])
+    np.add.at(within, (bits[evidence.causes].sum(axis=1), following), evidence.outcomes[:, TIMES])
     for cause in range(len(causes)):
         halves = within.reshape(-1, 2, width << cause)
         halves[:, 1] += halves[:, 0]
@@ -116,7 +118,8 @@ def _counts_within(evidence: Evidence, causes: Codes, following: Integers, width
 
 def _band_edges(within: Integers, n_causes: int, prior: Prior) -> Floats:
     """Quantiles of the peaks of random rankings, so that bands are narrow where rows are many."""
-    rankings = np.random.default_rng(0).random((256, n_causes)).argsort()
+    n_rankings = min(256, (1 << 18) // within.shape[1] + 1)
+    rankings = np.random.default_rng(0).random((n_rankings, n_causes)).argsort()
     below = np.cumsum(1 << rankings, axis=1)
     counts = within[below] - within[below - (1 << rankings)]
     counts = counts[counts.any(axis=2)]

@@ -9,20 +9,21 @@ from scipy import sparse
 from ensue.data.alphabet import GAP, Alphabet
 from ensue.data.encoding import encode
 from ensue.errors import DataError
-from ensue.models.maxchain.rules import Rules
+from ensue.models.maxchain.rules import N_FALLBACKS, Rules
 
 
 def rules_from_table(table: Any, symbols: Any) -> tuple[Rules, Alphabet]:
     if hasattr(table, "iloc"):
         table = table.to_dict("index")
-    if isinstance(table, Mapping):
-        table, symbols = _matrix_of(table)
     try:
+        if isinstance(table, Mapping):
+            table, symbols = _matrix_of(table)
         matrix = sparse.csr_array(table, dtype=float)
+        symbols = list(range(matrix.shape[0]) if symbols is None else symbols)
     except (TypeError, ValueError) as error:
-        raise DataError(f"the table must be a matrix of numbers ({error})") from None
+        raise DataError(f"give a matrix of numbers and a list of symbols: {error}") from None
     size = matrix.shape[0]
-    codes, alphabet = encode(list(range(size) if symbols is None else symbols))
+    codes, alphabet = encode(symbols)
     if matrix.shape != (size, size) or not 0 < size == len(codes) == len(alphabet) or GAP in codes:
         raise DataError("the table must be square, with one distinct symbol for each row")
     sums = matrix.sum(axis=1)
@@ -35,9 +36,11 @@ def rules_from_table(table: Any, symbols: Any) -> tuple[Rules, Alphabet]:
     rows = (matrix / np.round(sums, 12)[:, None]).tocsr()[natural[ranking]][:, natural]
     rows.eliminate_zeros()
     rows.sort_indices()
-    starts = np.pad(rows.indptr.astype(np.int64), (0, 3), mode="edge")
-    remainders = np.append(np.zeros(size), np.ones(3))  # with no history, all symbols are alike
-    nothing = np.zeros(size + 3, np.int64)
+    starts = np.pad(rows.indptr.astype(np.int64), (0, N_FALLBACKS), mode="edge")
+    remainders = np.append(
+        np.zeros(size), np.ones(N_FALLBACKS)
+    )  # with no history, all symbols are alike
+    nothing = np.zeros(size + N_FALLBACKS, np.int64)
     background = np.append(np.full(size, 1 / size), 0)
     following = rows.indices.astype(np.int32)
     rules = Rules(ranking, starts, following, rows.data, remainders, nothing, nothing, background)

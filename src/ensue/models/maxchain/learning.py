@@ -13,14 +13,17 @@ from ensue.data.alphabet import GAP, START, Alphabet
 from ensue.data.encoding import recode
 from ensue.models import smoothing
 from ensue.models.maxchain.alignment import estimate_rows
-from ensue.models.maxchain.evidence import NOBODY, Evidence, decide, index_causes
+from ensue.models.maxchain.evidence import NOBODY, Evidence, decide, index_causes, is_rare
 from ensue.models.maxchain.exact import exact
 from ensue.models.maxchain.greedy import greedy
 from ensue.models.maxchain.moves import hillclimb, improve
 from ensue.models.maxchain.promotion import promote
 from ensue.models.maxchain.rows import Prior
-from ensue.models.maxchain.rules import Rules
+from ensue.models.maxchain.rules import AFTER_GAP, N_FALLBACKS, OTHERWISE, Rules
 from ensue.parallel import together
+
+_RARE = 2  # occurrences
+_TOLL = 50.0  # more than any event can gain, so that rare causes rank last
 
 
 def learn(counts: Counts, search: str, by_lag: bool, smooth: bool, seed: int) -> Rules:
@@ -34,6 +37,9 @@ def learn(counts: Counts, search: str, by_lag: bool, smooth: bool, seed: int) ->
             partial(_prior, windows, counts.alphabet, smooth or promotes),
             partial(index_causes, windows, n_causes, lag_stride),
         )
+        if search != "greedy":  # which is cautious in its own way
+            most_if_rare = smooth * _RARE * (1 if by_lag else counts.order)
+            prior = prior._replace(tolls=_TOLL * is_rare(evidence, most_if_rare))
         ranking, deciders = _search(evidence, prior, "promote" if promotes else search, seed)
         del evidence
         decides = np.zeros(n_causes + 1, bool)  # the last is NOBODY's
@@ -67,11 +73,12 @@ def _search(evidence: Evidence, prior: Prior, search: str, seed: int) -> tuple[C
 
 def _prior(windows: Windows, alphabet: Alphabet, smooth: bool) -> Prior:
     if not smooth:
-        return Prior(0.0, 0.0, np.append(np.full(len(alphabet), 1 / len(alphabet)), 0))
+        return Prior(0.0, 0.0, np.append(np.full(len(alphabet), 1 / len(alphabet)), 0), np.zeros(0))
     trie = build_trie(windows, len(alphabet), 1)
     parameters = smoothing.tune(trie, windows, 1, alphabet)
     background, _ = smoothing.root_distributions(trie, parameters, alphabet)
-    return Prior(parameters[1, smoothing.DISCOUNT], parameters[1, smoothing.STRENGTH], background)
+    discount, strength, _ = parameters[1].tolist()
+    return Prior(discount, strength, background, np.zeros(0))
 
 
 def _estimate(
@@ -81,9 +88,9 @@ def _estimate(
     rule, following, counts = decided.column(0), decided.column(1), decided.counts
     overall = np.bincount(following, counts, len(alphabet)).astype(np.int64)
     first = np.searchsorted(rule, np.int32(0))
-    sizes = np.diff(np.searchsorted(rule, np.arange(n_ranked + 4, dtype=np.int32)))
+    sizes = np.diff(np.searchsorted(rule, np.arange(n_ranked + N_FALLBACKS + 1, dtype=np.int32)))
     # Smoothed, the last rule is the background: what follows in many contexts, and so in new ones.
-    sizes[-2 if smooth else -1] = np.count_nonzero(overall)
+    sizes[AFTER_GAP if smooth else OTHERWISE] = np.count_nonzero(overall)
     following = np.append(following[first:], np.flatnonzero(overall).astype(np.int32))
     counts, starts = np.append(counts[first:], overall[overall > 0]), running_total(sizes)
     evidence = row_sums(counts, starts)
@@ -94,7 +101,7 @@ def _estimate(
         remainders = remainders.clip(min=np.finfo(float).eps)
     else:
         shares, remainders = _spread_over_unseen(shares, remainders, sizes, len(alphabet))
-    evidence[-1] = overall.sum()
+    evidence[OTHERWISE] = overall.sum()
     return Rules(ranking, starts, following, shares, remainders, evidence, pools, prior.background)
 
 

@@ -11,7 +11,8 @@ from ensue.data.alphabet import Alphabet, Label
 from ensue.data.examples import one_history
 from ensue.errors import whole_number
 from ensue.models.file import Contents, require
-from ensue.models.maxchain.rules import WALKER, Rules, checked_rules, deciding_rule, tables_for
+from ensue.models.maxchain.rules import AFTER_GAP, WALKER, Rules, deciding_rule, tables_for
+from ensue.models.maxchain.stored import checked_rules
 from ensue.models.windowed import WindowModel
 
 
@@ -70,8 +71,8 @@ class MaxMarkovChain(WindowModel):
 
     @property
     def ranking_(self) -> list[Any]:
-        """The labels, highest first. With `by_lag`, the (label, lag) pairs that have rules."""
-        causes = [self._cause(cause) for cause in self._all_causes()]
+        """The labels, highest first. With `by_lag`, (label, lag) pairs."""
+        causes = self._named(self._all_causes())
         return causes if self._has_lags else [label for label, _ in causes]
 
     @property
@@ -86,7 +87,8 @@ class MaxMarkovChain(WindowModel):
         rule = owners(rules.starts[: len(rules.ranking) + 1])
         following = rules.following[: len(rule)]
         chances = rules.shares[: len(rule)] + rules.remainders[rule] * rules.background[following]
-        shape = (len(tables.rule_of) * len(self.symbols_), len(self.symbols_))
+        n_symbols = len(self._fitted().alphabet)
+        shape = (len(tables.rule_of) * n_symbols, n_symbols)
         return csr_array((chances, (rules.ranking[rule], following)), shape=shape)
 
     @property
@@ -98,7 +100,7 @@ class MaxMarkovChain(WindowModel):
     def n_parameters_(self) -> int:
         """For each row, the steps seen less one; less one for each row that joined a pool."""
         order = self._fitted().memory
-        sizes = np.diff(self._rules.starts)[: -2 if order else None]
+        sizes = np.diff(self._rules.starts)[: AFTER_GAP if order else None]
         joined = np.count_nonzero(self._rules.pools) - self._rules.pools.max()
         return max(int(sizes.sum() - np.count_nonzero(sizes) - joined), 0)
 
@@ -111,30 +113,30 @@ class MaxMarkovChain(WindowModel):
         evidence = int(self._rules.evidence[rule])
         if not lag:
             return Explanation(label, chance, None, None, None, evidence)
-        symbol = self.symbols_[states[0, lag - 1]]
+        [symbol] = predictor.alphabet.symbols[states[0, lag - 1 : lag]].tolist()
         return Explanation(label, chance, symbol, lag, int(rule) + 1, evidence)
 
-    def table(self, limit: int | None = None) -> list[dict[str, Any]]:
+    def _table(self, limit: int | None) -> list[dict[str, Any]]:
         """The decision list: the first rule whose symbol is among the last K events predicts.
 
         Rules that were pooled to agree with the ranking share a `pool` number. A symbol that
-        never decided in training is unobserved: alone, it predicts by the overall frequencies.
+        never decided in training is unobserved: alone, it predicts from order 0.
         """
         predictor, rules = self._fitted(), self._rules
         causes = self._all_causes()[:limit] if predictor.memory else []
-        n_symbols = len(self.symbols_)
+        n_symbols, labels = len(predictor.alphabet), predictor.alphabet.symbols.tolist()
         states = np.full((len(causes), predictor.memory), n_symbols, np.int32)
         for state, cause in zip(states, causes, strict=True):
             state[cause // n_symbols] = cause % n_symbols
         codes, chances = predictor.top(states, 1)
         records = []
-        for rule, cause in enumerate(causes):
-            (label, lag), observed = self._cause(cause), rule < len(rules.ranking)
+        for rule, (label, lag) in enumerate(self._named(causes)):
+            observed = rule < len(rules.ranking)
             records.append(
                 {"rank": rule + 1, "symbol": label}
                 | ({"lag": lag} if self._has_lags else {})
                 | {
-                    "predicts": self.symbols_[codes[rule, 0]],
+                    "predicts": labels[codes[rule, 0]],
                     "probability": float(chances[rule, 0]),
                     "evidence": int(rules.evidence[rule]) if observed else 0,
                     "pool": (int(rules.pools[rule]) or None) if observed else None,
@@ -143,14 +145,14 @@ class MaxMarkovChain(WindowModel):
             )
         return records
 
-    def _cause(self, cause: int) -> tuple[Label, int]:
-        lag, symbol = divmod(cause, len(self._symbols))
-        return self._symbols[symbol], lag + 1
+    def _named(self, causes: list[int]) -> list[tuple[Label, int]]:
+        labels = self._fitted().alphabet.symbols.tolist()
+        return [(labels[cause % len(labels)], cause // len(labels) + 1) for cause in causes]
 
     def _all_causes(self) -> list[int]:
-        n_symbols, ranking = len(self.symbols_), self._rules.ranking
-        unobserved = [] if self._has_lags else np.setdiff1d(range(n_symbols), ranking).tolist()
-        return ranking.tolist() + unobserved
+        """The causes that have rules, then the labels that have none (at lag 1)."""
+        n_labels, ranking = len(self._fitted().alphabet.labels), self._rules.ranking
+        return ranking.tolist() + np.setdiff1d(np.arange(n_labels), ranking).tolist()
 
     def _check_settings(self) -> None:
         super()._check_settings()

@@ -16,8 +16,8 @@ import numpy as np
 from ensue.arrays import Array, Codes, Floats, Integers
 from ensue.compiled import helper, kernel
 from ensue.models.maxchain.evidence import (
-    COUNT,
     SYMBOL,
+    TIMES,
     Evidence,
     Tally,
     add_windows,
@@ -51,7 +51,7 @@ class _Queue(NamedTuple):
 def promote(evidence: Evidence, prior: Prior) -> tuple[Codes, Codes]:
     """The ranking, and each window's decider."""
     causes, n_causes = occurring(evidence), len(evidence.starts) - 1
-    counts, batches = evidence.outcomes[:, COUNT], in_batches(evidence, causes)
+    counts, batches = evidence.outcomes[:, TIMES], in_batches(evidence, causes)
     deciders, fits = evidence.causes[:, 0].astype(np.int32), np.zeros(len(counts))
     progress = _Progress(deciders, fits, np.zeros(n_causes, np.int64))
 
@@ -133,8 +133,8 @@ def _best_tier(evidence: Evidence, prior: Prior, fits: Floats, queue: _Queue, ta
         windows = queue.windows[n_taken : ends[tier]]
         n_seen = add_windows(evidence, windows, tally, n_seen)
         for window in windows:
-            total += evidence.outcomes[window, COUNT]
-            present += evidence.outcomes[window, COUNT] * fits[window]
+            total += evidence.outcomes[window, TIMES]
+            present += evidence.outcomes[window, TIMES] * fits[window]
         n_taken = ends[tier]
         # Scoring costs the row's length, so a long row waits until it has grown.
         if n_taken - n_scored > (0 if n_taken == ends[_TIERS - 1] else n_seen // 2):
@@ -171,8 +171,8 @@ def _try_out(
         total = total_of(tally, n_seen)
         for window in taken:
             change = _fit(evidence, prior, window, tally, total, n_seen) - progress.fits[window]
-            gain += evidence.outcomes[window, COUNT] * change
-            squares += evidence.outcomes[window, COUNT] * change * change
+            gain += evidence.outcomes[window, TIMES] * change
+            squares += evidence.outcomes[window, TIMES] * change * change
         error = math.sqrt(max(squares - gain * gain / total, 0))
         luck = math.log(len(progress.tiers))  # what the best of so many pairs gains by chance
         out[place] = gain - _STANDARD_ERRORS * error - luck

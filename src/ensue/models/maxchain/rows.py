@@ -2,7 +2,7 @@
 
 Unsmoothed, a row's weights are its counts and its score is their log-likelihood. Smoothed, each
 count loses the discount, the total gains the strength, and the score predicts each event from the
-others. So a rare symbol has a low peak, and gains nothing by explaining its own few events.
+others. A rare cause can still gain by luck, or by taking outliers from a row, so it pays a toll.
 """
 
 import math
@@ -20,6 +20,7 @@ class Prior(NamedTuple):
     discount: float
     strength: float  # 0 without smoothing
     background: Floats
+    tolls: Floats  # per cause: the nats that it pays for each event that it decides
 
 
 class Rows(NamedTuple):
@@ -71,7 +72,7 @@ def set_row(rows: Rows, row: int, tally: Tally, n_seen: int, prior: Prior) -> No
         weights[place] = tally.counts[tally.seen[place]] - prior.discount
     sort_descending(weights)
     rows.lengths[row], rows.totals[row] = n_seen, total + prior.strength
-    rows.scores[row] = score_of(tally, n_seen, total, prior)
+    rows.scores[row] = score_of(tally, n_seen, total, prior) - prior.tolls[row] * total
     clear(tally, n_seen)
 
 

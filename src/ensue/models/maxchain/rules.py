@@ -4,18 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensue.arrays import Codes, Floats, Integers, owners, row_sums, running_total
+from ensue.arrays import Codes, Floats, Integers, running_total
 from ensue.compiled import helper, signed
 from ensue.counts.trie import ABSENT, find
 from ensue.data.alphabet import START
-from ensue.models.file import Contents, require
 from ensue.models.walker import Walker, add_mass, pick
 from ensue.models.windowed import shift
 
+# The rules for windows without a ranked cause, counted from the end of the list.
+AT_START, AFTER_GAP, OTHERWISE = -3, -2, -1
+N_FALLBACKS = 3
+
 
 class Rules(NamedTuple):
-    """A rule for each cause that decides something, then three for windows without such a cause:
-    at the start, just after a gap, and anywhere else. The last also stands in for an empty one.
+    """A rule for each cause that decides something, then the fallbacks. `OTHERWISE` also stands in
+    for a fallback that has no steps.
 
     A rule gives each symbol its own share, if any, plus `remainder * background[symbol]`.
     """
@@ -43,43 +46,24 @@ class Tables(NamedTuple):
 def tables_for(rules: Rules, n_lags: int) -> Tables:
     """`n_lags` is 1 unless causes are told apart by their lag."""
     n_symbols = len(rules.background) - 1
-    rule_of = np.full((n_lags, n_symbols + 1), len(rules.remainders) - 1, np.int32)
+    rule_of = np.full((n_lags, n_symbols + 1), len(rules.remainders) + OTHERWISE, np.int32)
     rule_of[np.divmod(rules.ranking, n_symbols)] = np.arange(len(rules.ranking))
     totals = running_total(np.append(rules.shares, rules.background), np.float64)
     parts = rules.starts, rules.following, rules.shares, rules.remainders, rules.background
     return Tables(rule_of, *parts, totals)
 
 
-def checked_rules(contents: Contents, n_symbols: int, n_lags: int) -> Rules:
-    """The rules in a model file, once they are known to index safely and to sum to 1."""
-    types = np.int32, np.int64, np.int32, np.float64, np.float64, np.int64, np.int64, np.float64
-    rules = Rules(*map(contents.array, Rules._fields, types))
-    ranking, starts, following, shares, remainders, evidence, pools, background = rules
-    require(all(part.min(initial=0) >= 0 for part in rules), "rules")
-    require(ranking.max(initial=0) < n_symbols * n_lags, "ranking")
-    require(len(np.unique(ranking)) == len(ranking), "ranking")
-    require(len(ranking) + 3 == len(starts) - 1 == len(remainders) == len(evidence), "rules")
-    require(len(pools) == len(evidence) and (np.diff(starts) >= 0).all(), "rules")
-    require(starts[0] == 0 and starts[-1] == len(following) == len(shares), "steps")
-    require(following.max(initial=0) < n_symbols == len(background) - 1, "steps")
-    require((np.diff(owners(starts) * n_symbols + following) > 0).all(), "steps")
-    sums = np.append(row_sums(shares, starts) + remainders, background.sum())
-    require(np.allclose(sums, 1) and background[-1] <= 0.75, "probabilities")
-    require((remainders[np.diff(starts) == 0] == 1).all(), "probabilities")
-    return rules
-
-
 @helper
 def deciding_rule(tables: Tables, lags: Codes) -> tuple[int, int]:
     """The rule that predicts, and the lag of the event that called it, or 0 if none did."""
-    rule, deciding_lag = len(tables.remainders) - 1, 0
+    rule, deciding_lag = len(tables.remainders) + OTHERWISE, 0
     for lag in range(len(lags)):
         if lags[lag] >= 0:
             candidate = tables.rule_of[min(lag, len(tables.rule_of) - 1), lags[lag]]
             if candidate < rule:
                 rule, deciding_lag = candidate, lag + 1
     if len(lags) > 0 and lags[0] < 0:
-        special = rule - 2 if lags[0] == START else rule - 1
+        special = len(tables.remainders) + (AT_START if lags[0] == START else AFTER_GAP)
         if tables.starts[special] < tables.starts[special + 1]:
             rule = special
     return rule, deciding_lag
