@@ -17,7 +17,6 @@ from pathlib import Path
 
 import numba
 import numpy as np
-import polars as pl
 from workloads import synthetic
 
 import ensue
@@ -127,6 +126,8 @@ def commands(ours, peer, repeats=7):
 
 
 def csv_to_model(n_rows, options, peer):
+    import polars as pl
+
     labels = pl.Series([f"event_{n}" for n in range(20)])
     with Path("log.csv").open("wb") as file:
         for first in range(0, n_rows, MILLION):

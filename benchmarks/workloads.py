@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numba
 import numpy as np
-import polars as pl
 
 import ensue
 
@@ -56,10 +55,11 @@ def real_path(name):
 
 def real_split(name):
     """Training and held-out sequences, over the closed alphabet of the whole set."""
-    frame = pl.read_csv(real_path(name), infer_schema=False)
+    log = ensue.read(real_path(name), time="")
     if name == "hdfs":
-        frame = frame.filter(pl.col("label") == "0")
-    log = ensue.Sequences.from_frame(frame, time="", alphabet=frame["symbol"].unique())
+        labels = ensue.read(real_path(name), symbol="label")
+        log = log[[events[0] == "0" for events in labels]]
+    log = ensue.Sequences(log, alphabet=log.symbols)
     if len(log) >= 20:
         held_out = np.arange(len(log)) % 5 == 4
         return log[~held_out], log[held_out]

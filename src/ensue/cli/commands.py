@@ -141,9 +141,7 @@ def demo() -> None:
     print(f"Seattle's daily weather, 2012 to 2015: {len(days):,} days, from NOAA.\n")
     print("The first rule whose symbol is among the last 3 days predicts the next day:\n")
     printer.records([{k: v for k, v in rule.items() if k != "observed"} for rule in rules])
-    print(
-        "\nEvidence: the days that a rule decided. A pool's rules were evened out to fit the ranking."
-    )
+    print("\nEvidence: the days a rule decided. A pool's rules were evened out to fit the ranking.")
     print(f"\nAfter {', '.join(days[-3:])}: {_reason(model, days)}.\n")
     printer.records([{"symbol": label, "probability": p} for label, p in chances.items()])
     print("\nSurprise in 2015, after learning from 2012 to 2014 (lower is better):\n")

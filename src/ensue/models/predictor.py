@@ -74,13 +74,15 @@ class Predictor:
 
     def top(self, states: Codes, k: int) -> tuple[Integers, Floats]:
         """Each state's k likeliest codes, and their probabilities."""
-        if len(self.alphabet) > 256 and len(states) > 1:  # long rows repay finding the repeats
-            rows = np.pad(states, ((0, 0), (0, 1)))
-            keys = rows.view(f"V{rows.strides[0]}").ravel()
-            _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
-            symbols, chances = self._top(states[firsts], k)
-            return symbols[places], chances[places]
-        return self._top(states, k)
+        if len(states) < 64:
+            return self._top(states, k)
+        numbers = np.empty(len(states), np.int64)  # each distinct distribution is ranked once
+        in_parallel(
+            lambda s: self.walker.number(self.tables, states[s], numbers[s]), spans(len(states))
+        )
+        _, firsts, places = np.unique(numbers, return_index=True, return_inverse=True)
+        symbols, chances = self._top(states[firsts], k)
+        return symbols[places], chances[places]
 
     def _top(self, states: Codes, k: int) -> tuple[Integers, Floats]:
         shape = (len(states), min(k, len(self.alphabet)))

@@ -1,4 +1,4 @@
-"""The loops that every model needs, compiled around the four primitives that it supplies.
+"""The loops that every model needs, compiled around the five primitives that it supplies.
 
 A model's learned arrays are its *tables*: a named tuple with a `background`, the fixed
 distribution that its sparse rows back off to. Its *state* is a short array of int32 that says
@@ -11,6 +11,8 @@ probabilities(tables, states, symbols, out, work)
     scratch space, with `WORK_ROWS` integers for each event.
 spread(tables, state, mass, touched) -> (n_touched, weight)
     The distribution is `mass + weight * background`. Add to `mass` through `add_mass`.
+identify(tables, state) -> int
+    A number that two states share only if they have the same distribution.
 draw(tables, state, uniform) -> symbol
     Turn a uniform number into a draw from that distribution.
 """
@@ -66,6 +68,7 @@ class Walker:
         advance: Callable[..., None],
         probabilities: Callable[..., None],
         spread: Callable[..., tuple[int, float]],
+        identify: Callable[..., int],
         draw: Callable[..., int],
     ) -> None:
         @kernel
@@ -116,6 +119,11 @@ class Walker:
                     mass[symbol] = 0
                 mass[new] = 0
 
+        @kernel
+        def number(tables: Any, states: Codes, out: Integers) -> None:
+            for row in range(len(states)):
+                out[row] = identify(tables, states[row])
+
         @allocating_kernel
         def rank(
             tables: Any,
@@ -162,4 +170,4 @@ class Walker:
             return n_drawn
 
         self.trace, self.follow, self.score, self.observe = trace, follow, score, observe
-        self.distribute, self.rank, self.generate = distribute, rank, generate
+        self.distribute, self.number, self.rank, self.generate = distribute, number, rank, generate

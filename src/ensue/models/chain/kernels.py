@@ -143,6 +143,12 @@ def spread(tables: Tables, lags: Codes, mass: Floats, touched: Codes) -> tuple[i
 
 
 @helper
+def identify(tables: Tables, lags: Codes) -> int:
+    node, length = _longest_context(tables.trie, lags, len(lags))
+    return 2 * node + (length < len(lags) and lags[length] == GAP)
+
+
+@helper
 def draw(tables: Tables, lags: Codes, uniform: float) -> int:
     trie, length = tables.trie, len(lags) + 1
     while length > 0:
@@ -172,4 +178,4 @@ def back_off_weights(tables: Tables, states: Codes, length: int, out: Floats) ->
         out[row] = passed / (kept + passed) if matched == length else 1.0
 
 
-WALKER = Walker(shift, probabilities, spread, draw)
+WALKER = Walker(shift, probabilities, spread, identify, draw)

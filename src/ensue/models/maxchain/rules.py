@@ -89,6 +89,11 @@ def spread(tables: Tables, lags: Codes, mass: Floats, touched: Codes) -> tuple[i
 
 
 @helper
+def identify(tables: Tables, lags: Codes) -> int:
+    return deciding_rule(tables, lags)[0]
+
+
+@helper
 def draw(tables: Tables, lags: Codes, uniform: float) -> int:
     rule, _ = deciding_rule(tables, lags)
     remainder, n_steps = tables.remainders[rule], len(tables.shares)
@@ -98,4 +103,4 @@ def draw(tables: Tables, lags: Codes, uniform: float) -> int:
     return signed(tables.following[pick(tables.totals, start, stop, uniform - remainder)])
 
 
-WALKER = Walker(shift, probabilities, spread, draw)
+WALKER = Walker(shift, probabilities, spread, identify, draw)
