@@ -26,7 +26,7 @@ from ensue.arrays import Codes, Floats, Integers
 from ensue.compiled import allocating_kernel, helper, kernel, signed
 
 WORK_ROWS = 6
-BATCH = 512
+BATCH = 128
 
 
 @helper

@@ -115,8 +115,7 @@ def probabilities(
             prefetch(trie.totals, places[lane] + sizes[lane])
         _find_together(trie.following, n_symbols, n_lanes, work)
         for lane in range(n_lanes):
-            prefetch(trie.totals, places[lane])
-        for lane in range(n_lanes):
+            prefetch(trie.totals, places[min(lane + unsigned(8), n_lanes - unsigned(1))])
             event, step = unsigned(events[lane]), places[lane]
             _, _, kept, passed = _row(tables, nodes[lane], length, states[event])
             is_seen = trie.following[unsigned(step)] == targets[lane]
