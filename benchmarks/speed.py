@@ -17,10 +17,10 @@ from pathlib import Path
 
 import numba
 import numpy as np
-from workloads import synthetic
+from workloads import RandomProcess, synthetic
 
 import ensue
-from ensue import MarkovChain, MaxMarkovChain
+from ensue import AugmentedMarkovModel, MarkovChain, MaxMarkovChain
 
 MILLION = 1_000_000
 ENSUE = [sys.executable, "-m", "ensue"]
@@ -75,6 +75,12 @@ def counter(events, n_symbols, order):
     return best_time(lambda: Counter(zip(*lags, strict=False)))
 
 
+def augmented(make_events):
+    events = make_events()
+    yield best_time(lambda: AugmentedMarkovModel().fit(events))
+    yield counter(events, None, 1)
+
+
 def our_greedy(events, n_symbols, order):
     return best_time(lambda: MaxMarkovChain(order, "greedy").fit(events))
 
@@ -108,14 +114,14 @@ def sampling():
     yield best_time(lambda: peer.simulate(10 * MILLION, random_state=np.random.default_rng(0)))
 
 
-def observing(model):
+def observing(model, **options):
     events = synthetic(MILLION, 20).tolist()
 
     def call_each(function):
         for event in events:
             function(event)
 
-    yield best_time(partial(call_each, model.fit(events).stream().observe))
+    yield best_time(partial(call_each, model.fit(events).stream(**options).observe))
     yield best_time(partial(call_each, numba.njit(lambda event: None)))
 
 
@@ -190,6 +196,26 @@ ROWS = {
         1 / 3,
         fitting(MaxMarkovChain(5), 10, 100_000, our_greedy),
     ),
+    "Augmented model, 10M events, 20 symbols, first-order source": (
+        "Counter",
+        2,
+        partial(augmented, partial(RandomProcess(20, 1, loops=True).run, 10 * MILLION)),
+    ),
+    "Augmented model, 10M events, 20 symbols": (
+        "Counter",
+        None,
+        partial(augmented, partial(synthetic, 10 * MILLION, 20)),
+    ),
+    "Augmented model, 10M events, 10,000 symbols": (
+        "Counter",
+        None,
+        partial(augmented, partial(synthetic, 10 * MILLION, 10_000)),
+    ),
+    "1M calls of observe, augmented model, learning": (
+        "empty Numba calls",
+        1 / 15,
+        partial(observing, AugmentedMarkovModel(), learn=True),
+    ),
     "1M calls of observe, chain of order 3": (
         "empty Numba calls",
         1 / 15,
@@ -249,7 +275,7 @@ def main(words):
         if run.returncode:
             sys.exit(run.stderr)
         ours, theirs, peak = json.loads(run.stdout.splitlines()[-1])
-        verdict = f"{goal:.2g}" + (" (missed)" if theirs / ours < goal else "")
+        verdict = f"{goal:.2g}" + " (missed)" * (theirs / ours < goal) if goal else ""
         figures = f"{theirs:.3f} s | {theirs / ours:.2f} | {verdict} | {peak / 1e6:,.0f} MB"
         print(f"| {name} | {ours:.3f} s | {peer} | {figures} |", flush=True)
 

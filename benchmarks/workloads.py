@@ -68,3 +68,34 @@ def real_split(name):
         ensue.Sequences([events[:cut] for events, cut in cuts], log.symbols),
         ensue.Sequences([events[cut:] for events, cut in cuts], log.symbols),
     )
+
+
+class RandomProcess:
+    """A chain of any order with random rows, which repeats no symbol unless it has `loops`."""
+
+    def __init__(self, n_symbols, order, seed=0, loops=False):
+        contexts = np.arange(n_symbols**order)  # the latest symbol is the last digit
+        weights = np.random.default_rng(seed).exponential(size=(len(contexts), n_symbols))
+        weights[contexts, contexts % n_symbols] *= loops
+        self.rows, self.order = weights / weights.sum(axis=1, keepdims=True), order
+        self.n_states = n_symbols * (n_symbols - 1) ** (order - 1)
+
+    def run(self, n_events, seed=0):
+        uniforms = np.random.default_rng(seed).random(n_events + 100)
+        return _walk(self.rows.cumsum(axis=1), uniforms)[100:]
+
+    def excess_bits(self, model, events):
+        """The model's surprise per event, less that of the truth."""
+        windows = np.lib.stride_tricks.sliding_window_view(events, self.order + 1)
+        contexts = windows[:, :-1] @ self.rows.shape[1] ** np.arange(self.order)[::-1]
+        truth = -np.log2(self.rows[contexts, windows[:, -1]])
+        return (model.surprise(events)[self.order :] - truth).mean()
+
+
+@numba.njit
+def _walk(totals, uniforms):
+    events, context = np.empty(len(uniforms), np.int64), 0
+    for t, uniform in enumerate(uniforms):
+        events[t] = np.searchsorted(totals[context], uniform * totals[context, -1], side="right")
+        context = (context * totals.shape[1] + events[t]) % len(totals)
+    return events

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 
-from ensue import MarkovChain, MaxMarkovChain
+from ensue import AugmentedMarkovModel, MarkovChain, MaxMarkovChain
 
 # Every kind of model, in its main variants. The contract runs on each.
 VARIANTS = [
@@ -19,6 +19,10 @@ VARIANTS = [
     (MaxMarkovChain, {"search": "greedy", "by_lag": True}),
     (MaxMarkovChain, {"order": 2, "search": "hillclimb"}),
     (MaxMarkovChain, {"order": 2, "search": "exact"}),
+    (AugmentedMarkovModel, {}),
+    (AugmentedMarkovModel, {"dwell": "geometric"}),
+    (AugmentedMarkovModel, {"split": "binomial", "max_states": 300}),
+    (AugmentedMarkovModel, {"split": "binomial", "dwell": "geometric", "max_states": 300}),
 ]
 
 needs_real_data = pytest.mark.skipif("ENSUE_DATA" not in os.environ, reason="ENSUE_DATA is not set")

@@ -17,6 +17,7 @@ import ensue
 from ensue import END, Sequences
 from ensue.errors import DataError, NotFittedError, SettingError
 from ensue.models import KINDS
+from ensue.models.windowed import WindowModel
 
 LOG, OTHER = story(), story(10, seed=1)
 HISTORIES = [
@@ -183,7 +184,9 @@ def test_labels_come_back_as_they_went_in(model, labels):
 def test_samples_follow_the_predictions(model, length):
     drawn = model.fit(LOG).sample(length, prefix=["a", "b", "c"], seed=1)
     rows, following = sliding([*"abc", *drawn], 3)
-    table = model.predict_proba(rows)
+    predictor, codes = model._fitted(), Sequences([*"abc", *drawn], [*"abcde"]).codes
+    table = predictor.distributions(predictor.trace(predictor.start, codes, np.arange(0))[3:])
+    assert table[40] == approx(model.predict_proba([[*"abc", *drawn[:40]]])[0])
     surprises = (following[:, None] == np.array(model.symbols_)) - table
     for lag in range(3):
         for symbol in "abcde":
@@ -290,12 +293,25 @@ def test_bad_data_is_named_and_leaves_the_model_as_it_was(make, data, cause):
     assert behaviour(model) == before
 
 
-@pytest.mark.parametrize(
-    "bad", [{"order": -1}, {"order": 10**6}, {"order": 1.5}, {"order": "2"}, {"smoothing": 0.1}]
-)
-def test_bad_settings_are_named(make, bad):
-    with pytest.raises(SettingError, match=f"{next(iter(bad))} must be"):
-        make(**bad).fit(LOG)
+def test_bad_settings_are_named(make):
+    for name in make().get_params():
+        for bad in -1, "2", [], math.inf, math.nan:
+            with pytest.raises(SettingError, match=f"{name} must be"):
+                make(**{name: bad}).fit(LOG)
+
+
+def test_a_learning_stream_equals_a_fit_or_is_refused(model):
+    model.fit(Sequences(LOG[:5], ends=True))
+    if isinstance(model, WindowModel):
+        with pytest.raises(SettingError, match="partial_fit"):
+            model.stream(learn=True)
+        return
+    stream, more = model.stream(learn=True), [*LOG[5:], ["new", None, "a", "A"], []]
+    for events in more:
+        for symbol in events:
+            stream.observe(symbol)
+        stream.end()
+    assert behaviour(model) == behaviour(clone(model).fit(Sequences(LOG[:5] + more, ends=True)))
 
 
 def test_bad_arguments_are_named(make):
@@ -309,7 +325,6 @@ def test_bad_arguments_are_named(make):
         (partial(model.score, []), "no events"),
         (partial(model.score, [["a"]], ["a", "b"]), "1 rows, but y has 2"),
         (partial(model.score, Sequences(LOG, ends=True)), "no ends"),
-        (partial(model.stream, learn=True), "partial_fit"),
         (partial(model.set_params, depth=2), "no setting 'depth'"),
     ]:
         with pytest.raises(ensue.EnsueError, match=cause):

@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     from ensue.data.files import read as read
     from ensue.data.sequences import Sequences as Sequences
     from ensue.errors import EnsueError as EnsueError
+    from ensue.models.augmented.model import AugmentedMarkovModel as AugmentedMarkovModel
     from ensue.models.catalogue import load as load
     from ensue.models.chain.model import MarkovChain as MarkovChain
     from ensue.models.maxchain.model import MaxMarkovChain as MaxMarkovChain
 
 # Names load on first use, so that `import ensue` does not pay for Numba and Polars.
 _HOMES = {
+    "AugmentedMarkovModel": "models.augmented.model",
     "Counts": "counts.counts",
     "END": "data.alphabet",
     "EnsueError": "errors",

@@ -1,5 +1,6 @@
 """The errors that ensue raises. Each message names the cause and the remedy."""
 
+from collections.abc import Hashable
 from numbers import Integral
 
 
@@ -37,6 +38,12 @@ class DamagedFileError(ModelFileError):
 
 class NewerFileError(ModelFileError):
     """The file needs a later release."""
+
+
+def one_of(name: str, value: object, *choices: object) -> None:
+    """Say which values a setting may take, unless it is one of them."""
+    if not isinstance(value, Hashable) or value not in choices:
+        raise SettingError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
 
 
 def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:

@@ -4,7 +4,7 @@ import math
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import ensue
 from ensue.cli.output import Printer, Record
@@ -107,12 +107,19 @@ def sample(model_path: str, history: list[str], length: int, seed: int | None, s
         print("".join(map(lines.__getitem__, labels)), end="")
 
 
-def show(model_path: str, limit: int, style: str) -> None:
+def show(model_path: str, limit: int, part: str | None, style: str) -> None:
     whole_number("--limit", limit, 0)
     model = _load(model_path)
     printer = Printer(model.symbols_, style)
+    if part and model.kind != "amm":
+        raise SettingError("--part applies only to a model of kind amm")
+    if part == "dot":
+        if style != "table":
+            raise SettingError(f"give either --part dot or --{style}, not both")
+        print(cast("ensue.AugmentedMarkovModel", model).to_dot(), end="")
+        return
     with working("listing"):
-        records = model.table(limit + 1 if limit else None)
+        records = getattr(model, (part or "table").replace("-", "_"))(limit + 1 if limit else None)
     shown = records[: limit or None]
     if printer.as_json:
         printer.json(_summary(model) | {"table": shown})
@@ -210,7 +217,10 @@ def _names(log: "Sequences") -> list[Any]:
 
 
 def _summary(model: "Model") -> Record:
-    return {"model": repr(model), "symbols": len(model.symbols_), "parameters": model.n_parameters_}
+    facts = {"model": repr(model), "symbols": len(model.symbols_)}
+    if hasattr(model, "n_states_"):
+        facts["states"] = model.n_states_
+    return facts | {"parameters": model.n_parameters_}
 
 
 def _fit_of(n_events: int, log_likelihood: float) -> Record:

@@ -30,6 +30,12 @@ def _fit(parser: ArgumentParser) -> None:
     add("--search", choices=["auto", "greedy", "hillclimb", "exact"], help="for max: how to rank")
     add("--by-lag", action="store_true", default=None, help="for max: rank (symbol, lag) pairs")
     add("--seed", type=int, help="for max: the seed of the search")
+    add(
+        "--split", choices=["sequential", "binomial"], help="for amm: binomial is the report's rule"
+    )
+    add("--dwell", choices=["learned", "geometric"], help="for amm: geometric ignores time spent")
+    add("--c", type=float, help="for amm: the deviations at which the binomial rule splits")
+    add("--max-states", type=int, metavar="N", help="for amm: where splitting stops")
     _add_formats(parser)
 
 
@@ -67,6 +73,8 @@ def _show(parser: ArgumentParser) -> None:
     """Print what a model has learned."""
     _add_model(parser)
     parser.add_argument("--limit", type=int, default=20, help="rows (default: 20); 0 for all")
+    parts = ["states", "links", "two-links", "splits", "dot"]
+    parser.add_argument("--part", choices=parts, help="for amm: a table, or the graph as DOT")
     _add_formats(parser)
 
 

@@ -93,4 +93,4 @@ class Printer:
 
 
 def _holds_labels(column: str) -> bool:
-    return column in ("symbol", "predicts", "sequence", "history")
+    return column.endswith("symbol") or column in ("predicts", "exit", "sequence", "history")

@@ -122,7 +122,8 @@ class Alphabet:
         return {label: code for code, label in enumerate(self.symbols.tolist())}
 
     @cached_property
-    def _kind(self) -> type | None:
+    def kind(self) -> type | None:
+        """The type of the labels, if there are any."""
         return type(self.labels[:1].tolist()[0]) if len(self.labels) else None
 
     def code(self, value: Any) -> int:
@@ -130,7 +131,7 @@ class Alphabet:
         label = plain(value)
         if label is None:
             return GAP
-        if (code := self.index.get(self._respell(label))) is not None:
+        if (code := self.index.get(self.respell(label))) is not None:
             return code
         if label is END:
             raise DataError("the data has END, but the model has no ends; fit it with ends=True")
@@ -163,12 +164,12 @@ class Alphabet:
         new = other.symbols[joined.recoding(other)[:-1] == len(joined)]
         if not len(new):
             return joined
-        labels = [*self.labels.tolist(), *dict.fromkeys(map(self._respell, new.tolist()))]
+        labels = [*self.labels.tolist(), *dict.fromkeys(map(self.respell, new.tolist()))]
         return replace(joined, labels=in_natural_order(of_one_kind(labels)))
 
-    def _respell(self, label: Label) -> Label:
+    def respell(self, label: Label) -> Label:
         """A label in our labels' type, if it has such a spelling: files hold 5 as "5"."""
-        kind = self._kind
+        kind = self.kind
         if kind is None or type(label) is kind or label is END:
             return label
         if isinstance(label, str):

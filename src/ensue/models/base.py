@@ -18,7 +18,7 @@ from ensue.models import file, sampling
 from ensue.models.file import Contents, require
 from ensue.models.predictor import Predictor
 from ensue.models.settings import Configurable
-from ensue.models.stream import Stream
+from ensue.models.stream import Cursor, Stream
 
 MAX_LENGTH = 10**9  # of a sample
 
@@ -66,7 +66,7 @@ class Model(Configurable, ABC):
     def table(self, limit: int | None = None) -> list[dict[str, Any]]:
         """What the model has learned, as records for a person or a data frame."""
         self._fitted()
-        return self._table(None if limit is None else whole_number("limit", limit, 0))
+        return self._table(self._limit(limit))
 
     def predict_next(self, history: Any = (), k: int = 5) -> dict[Label, float]:
         """The k likeliest labels after one history, with their probabilities, likeliest first.
@@ -132,7 +132,7 @@ class Model(Configurable, ABC):
         state = predictor.states_after(one_history(prefix))[0]
         return sampling.sample(predictor, state, length, np.random.default_rng(seed))
 
-    def stream(self, learn: bool = False) -> Stream:
+    def stream(self, learn: bool = False) -> Cursor:
         """A cursor that scores and predicts one event at a time."""
         if learn:
             raise SettingError(
@@ -161,7 +161,7 @@ class Model(Configurable, ABC):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle what the file holds, and not the compiled loops."""
-        if self._predictor is None:
+        if not self.__sklearn_is_fitted__():
             return type(self), (), self.get_params()
         return type(self).from_contents, (self._contents(),)
 
@@ -174,9 +174,13 @@ class Model(Configurable, ABC):
         self._symbols = predictor.alphabet.symbols.tolist()
 
     def _fitted(self) -> Predictor:
-        if self._predictor is None:
+        if not self.__sklearn_is_fitted__() or self._predictor is None:
             raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit first")
         return self._predictor
+
+    @staticmethod
+    def _limit(limit: int | None) -> int | None:
+        return None if limit is None else whole_number("limit", limit, 0)
 
     def _as_sequences(self, data: Any) -> Sequences:
         """Raw data gets ends if the model has them. `Sequences` are taken as they are."""

@@ -19,25 +19,44 @@ class Predictor:
     tables: Any
     alphabet: Alphabet
     start: Codes  # the state at the start of a sequence
-    memory: int  # the number of latest events that settle the state
+    memory: int | None  # the number of latest events that settle the state, if any number does
 
     def surprises(self, sequences: Sequences) -> Floats:
         """The bits of each code, with 0 at a gap."""
         recoding, offsets = self.alphabet.recoding(sequences.alphabet), sequences.offsets
         bits = np.empty(len(sequences.codes))
 
-        def score_span(span: slice) -> None:
-            first = max(span.start - self.memory, 0)
-            symbols = recoding.take(sequences.codes[first : span.stop])
-            inner = offsets[slice(*np.searchsorted(offsets, [first, span.stop]))] - first
-            states = np.empty((len(symbols) + 1, len(self.start)), np.int32)
-            bounds = np.concatenate([[0], inner, [len(symbols)]])
-            self.walker.trace(self.tables, self.start, symbols, bounds, states)
-            warm_up = span.start - first
-            self.measure(states[warm_up:], symbols[warm_up:], bits[span])
+        def score_span(piece: tuple[slice, Codes]) -> None:
+            span, state = piece
+            symbols = recoding.take(sequences.codes[span])
+            starts = offsets[slice(*np.searchsorted(offsets, [span.start, span.stop]))]
+            self.measure(self.trace(state, symbols, starts - span.start), symbols, bits[span])
 
-        in_parallel(score_span, spans(len(bits), SPAN // 4))
+        pieces, state = [], self.start
+        for span in spans(len(bits), SPAN // 4):
+            pieces.append((span, state))
+            if span.stop < len(bits):
+                state = self._state_at_stop(sequences, recoding, span, state)
+        in_parallel(score_span, pieces)
         return bits
+
+    def trace(self, state: Codes, symbols: Codes, starts: Integers) -> Codes:
+        """The state before each symbol. A new sequence begins at each of `starts`."""
+        states = np.empty((len(symbols) + 1, len(state)), np.int32)
+        states[0] = state
+        self.walker.trace(self.tables, self.start, symbols, np.append(starts, -1), states)
+        return states[:-1]
+
+    def _state_at_stop(
+        self, sequences: Sequences, recoding: Codes, span: slice, state: Codes
+    ) -> Codes:
+        """The state after a span, from the one before it and as few events as settle it."""
+        first = sequences.offsets[np.searchsorted(sequences.offsets, span.stop) - 1]
+        if self.memory is not None:
+            first = max(first, span.stop - self.memory)
+        symbols = recoding.take(sequences.codes[max(first, span.start) : span.stop])
+        states = np.array([state if first < span.start else self.start])
+        return self.moved(states, symbols, np.array([0, len(symbols)]))[0]
 
     def measure(self, states: Codes, symbols: Codes, out: Floats) -> Floats:
         """Write the bits of each symbol in its state."""
@@ -53,7 +72,7 @@ class Predictor:
         alphabet = histories.alphabet
         if alphabet.ends and len(codes):
             stops = stops - ((stops > starts) & (codes[stops - 1] == len(alphabet) - 1))
-        lengths = np.minimum(stops - starts, self.memory)
+        lengths = np.minimum(stops - starts, len(codes) if self.memory is None else self.memory)
         recoding = self.alphabet.recoding(Alphabet(alphabet.labels))
         symbols = recoding[codes[ragged_range(stops - lengths, lengths)]]
         return self.moved(np.tile(self.start, (len(lengths), 1)), symbols, running_total(lengths))

@@ -1,7 +1,6 @@
 """What scikit-learn asks of an estimator, without importing it."""
 
 import inspect
-from collections.abc import Hashable
 from typing import Any, Self
 
 from ensue.errors import SettingError
@@ -32,9 +31,3 @@ class Configurable:
         from sklearn.utils import Tags, TargetTags
 
         return Tags(estimator_type=None, target_tags=TargetTags(required=False))
-
-    def _check_choice(self, name: str, *choices: Any) -> None:
-        value = getattr(self, name)
-        if not isinstance(value, Hashable) or value not in choices:
-            allowed = " or ".join(map(repr, choices))
-            raise SettingError(f"{name} must be {allowed}, not {value!r}")

@@ -1,6 +1,6 @@
 """`Stream`: a cursor that scores and predicts one event at a time."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -9,6 +9,16 @@ from ensue.data.alphabet import END, GAP, Label
 from ensue.errors import whole_number
 from ensue.models.predictor import Predictor
 from ensue.models.walker import WORK_ROWS
+
+
+class Cursor(Protocol):
+    """What `Model.stream` returns, whether it learns or not."""
+
+    def observe(self, symbol: Label, time: Any = None) -> float: ...
+
+    def predict(self, k: int = 5) -> dict[Label, float]: ...
+
+    def end(self) -> float: ...
 
 
 class Stream:

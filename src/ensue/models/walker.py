@@ -72,13 +72,15 @@ class Walker:
         draw: Callable[..., int],
     ) -> None:
         @kernel
-        def trace(tables: Any, start: Codes, symbols: Codes, offsets: Integers, out: Codes) -> None:
-            """Write the state before each symbol. `out` has a spare row, for the last move."""
-            for sequence in range(len(offsets) - 1):
-                _copy(start, out[offsets[sequence]])
-                for event in range(offsets[sequence], offsets[sequence + 1]):
-                    _copy(out[event], out[event + 1])
-                    advance(tables, out[event + 1], symbols[event])
+        def trace(tables: Any, start: Codes, symbols: Codes, starts: Integers, out: Codes) -> None:
+            """Write the state before each symbol, from the first. `starts` closes with -1."""
+            sequence = 0
+            for event in range(len(symbols)):
+                while starts[sequence] == event:
+                    _copy(start, out[event])
+                    sequence += 1
+                _copy(out[event], out[event + 1])
+                advance(tables, out[event + 1], symbols[event])
 
         @kernel
         def follow(tables: Any, symbols: Codes, offsets: Integers, states: Codes) -> None:

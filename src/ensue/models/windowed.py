@@ -13,7 +13,7 @@ from ensue.counts.counts import MAX_ORDER, Counts, is_valid_matrix, windows_from
 from ensue.data.alphabet import GAP, START, Alphabet
 from ensue.data.examples import labelled_windows
 from ensue.data.sequences import Sequences
-from ensue.errors import DataError, whole_number
+from ensue.errors import DataError, one_of, whole_number
 from ensue.models.base import Model
 from ensue.models.file import Contents, require
 from ensue.models.predictor import Predictor
@@ -66,7 +66,7 @@ class WindowModel(Model):
 
     def _check_settings(self) -> None:
         whole_number("order", self.order, 0, MAX_ORDER)
-        self._check_choice("smoothing", "auto", None)
+        one_of("smoothing", self.smoothing, "auto", None)
 
     def _adopt_tables(
         self,

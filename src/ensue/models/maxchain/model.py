@@ -9,7 +9,7 @@ from ensue.arrays import Floats, owners
 from ensue.counts.counts import MAX_ORDER, Counts
 from ensue.data.alphabet import Alphabet, Label
 from ensue.data.examples import one_history
-from ensue.errors import whole_number
+from ensue.errors import one_of, whole_number
 from ensue.models.file import Contents, require
 from ensue.models.maxchain.rules import AFTER_GAP, WALKER, Rules, deciding_rule, tables_for
 from ensue.models.maxchain.stored import checked_rules
@@ -99,7 +99,7 @@ class MaxMarkovChain(WindowModel):
     @property
     def n_parameters_(self) -> int:
         """For each row, the steps seen less one; less one for each row that joined a pool."""
-        order = self._fitted().memory
+        order = len(self._fitted().start)
         sizes = np.diff(self._rules.starts)[: AFTER_GAP if order else None]
         joined = np.count_nonzero(self._rules.pools) - self._rules.pools.max()
         return max(int(sizes.sum() - np.count_nonzero(sizes) - joined), 0)
@@ -123,9 +123,9 @@ class MaxMarkovChain(WindowModel):
         never decided in training is unobserved: alone, it predicts from order 0.
         """
         predictor, rules = self._fitted(), self._rules
-        causes = self._all_causes()[:limit] if predictor.memory else []
+        causes = self._all_causes()[:limit] if len(predictor.start) else []
         n_symbols, labels = len(predictor.alphabet), predictor.alphabet.symbols.tolist()
-        states = np.full((len(causes), predictor.memory), n_symbols, np.int32)
+        states = np.full((len(causes), len(predictor.start)), n_symbols, np.int32)
         for state, cause in zip(states, causes, strict=True):
             state[cause // n_symbols] = cause % n_symbols
         codes, chances = predictor.top(states, 1)
@@ -156,8 +156,8 @@ class MaxMarkovChain(WindowModel):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        self._check_choice("search", "auto", "greedy", "hillclimb", "exact")
-        self._check_choice("by_lag", False, True)
+        one_of("search", self.search, "auto", "greedy", "hillclimb", "exact")
+        one_of("by_lag", self.by_lag, False, True)
         whole_number("seed", self.seed, 0)
 
     def _learn(self, counts: Counts) -> None:

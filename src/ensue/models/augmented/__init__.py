@@ -1,0 +1,6 @@
+"""Goldberg and Matarić's augmented Markov model: a state machine, learned one event at a time.
+
+Events are counted in the `ledger`, by the way that led into their state. A split rule, `binomial`
+or `sequential`, decides which ways share a state. The `machine` sums the ledger by state, and
+`prediction` reads the machine. The `learner` runs these in turn.
+"""

@@ -1,0 +1,185 @@
+"""The main loop: count one event in the ledger (section 2.1 of the report)."""
+
+import math
+from collections.abc import Callable
+
+from ensue.arrays import Codes, Floats, Integers
+from ensue.compiled import helper, kernel, signed, unsigned
+from ensue.data.alphabet import GAP, START
+from ensue.models.augmented import binomial
+from ensue.models.augmented.contexts import next_way
+from ensue.models.augmented.ledger import (
+    AGE,
+    EXACT_AGES,
+    EXIT,
+    INITIAL,
+    UNKNOWN,
+    Ledger,
+    age_of,
+    cell_of,
+    finish,
+    key_of,
+    leave_trail,
+    rounded,
+    time_key,
+)
+from ensue.models.augmented.machine import Machine, credit_age, credit_exits
+from ensue.models.augmented.prediction import chance_of
+from ensue.models.keyed import is_crowded
+
+NEEDS_CARE = -1.0  # in place of a surprise
+
+
+@helper
+def _count(ledger: Ledger, symbol: int, time: float, weight: int) -> int:
+    """Move past an event. With a weight of 0 it is not counted. Returns the age cell used."""
+    now, cells, rung = ledger.now[0], ledger.cells.rows, 0
+    if now.step:
+        rung = cell_of(ledger, now.way, key_of(AGE, rounded(age_of(now), EXACT_AGES)))
+        if symbol == now.symbol:
+            cells[unsigned(rung)].stays += weight
+            cells[unsigned(now.step)].stays += weight
+            now.events += weight
+            now.length += now.length > 0
+            now.latest = now.latest if math.isnan(time) else time
+            return rung
+        cells[unsigned(rung)].count += weight
+        if weight and now.length:
+            finish(cells[unsigned(now.step)], now.length)
+            _time_visit(ledger, now.latest if math.isnan(time) else time, not math.isnan(time))
+    now.events += weight
+    now.step = cell_of(ledger, now.way, key_of(EXIT, symbol))
+    step = cells[unsigned(now.step)]
+    step.count += weight
+    if now.is_binomial:
+        state = signed(ledger.ways.rows[now.way].state)
+        step.target = step.target or binomial.link_from(ledger, state, symbol)
+    elif step.count & (step.count - 1) == 0 or not step.target:  # at each doubling
+        step.target = next_way(ledger, now.way, symbol, max(step.count, 1))
+    now.length, now.way = now.way != UNKNOWN, step.target
+    now.entered = now.latest = time
+    leave_trail(ledger, symbol)
+    return rung
+
+
+@helper
+def _time_visit(ledger: Ledger, until: float, is_finished: bool) -> None:
+    now = ledger.now[0]
+    duration = until - now.entered
+    if duration < math.inf and (duration > 0 or is_finished):
+        cell = ledger.cells.rows[cell_of(ledger, now.way, time_key(duration))]
+        cell.count += 1
+        if is_finished:
+            finish(cell, duration)
+
+
+@helper
+def _cut(ledger: Ledger, mark: int) -> None:
+    """Stop following the present visit, for a `START` or a `GAP`."""
+    now = ledger.now[0]
+    if now.length:
+        _time_visit(ledger, now.latest, False)
+    if now.symbol != mark:
+        leave_trail(ledger, mark)
+    now.way, now.step, now.length = (INITIAL if mark == START else UNKNOWN), 0, 0
+    now.entered = now.latest = math.nan
+
+
+@helper
+def _count_live(ledger: Ledger, machine: Machine, symbol: int, time: float) -> None:
+    """Count an event in the machine too, as the binomial test and a stream's answers need."""
+    now = ledger.now[0]
+    way, age, stays = now.way, age_of(now), symbol == now.symbol
+    state = signed(ledger.ways.rows[way].state)
+    rung = _count(ledger, symbol, time, signed(1))
+    for counted in signed(UNKNOWN), state:
+        credit_exits(machine, counted, symbol, signed(1))
+        if stays or state == UNKNOWN:
+            break
+    if rung:
+        credit_age(machine, state, age, 1 - stays, signed(stays))
+        if now.is_binomial and not stays:
+            binomial.test(ledger, machine, way, rung)
+
+
+@helper
+def _needs_care(ledger: Ledger) -> bool:
+    now = ledger.now[0]
+    crowded = is_crowded(ledger.cells) | is_crowded(ledger.ways) | is_crowded(ledger.states)
+    return crowded | (now.events >= now.review_at)
+
+
+@helper
+def _needs_live_care(ledger: Ledger, machine: Machine) -> bool:
+    crowded = is_crowded(machine.links) | is_crowded(machine.hazards)
+    return crowded | (ledger.now[0].split_reason > 0) | _needs_care(ledger)
+
+
+@helper
+def _step(ledger: Ledger, machine: Machine, symbol: int, time: float, weight: int) -> bool:
+    _count(ledger, symbol, time, weight)
+    return _needs_care(ledger)
+
+
+@helper
+def _step_live(ledger: Ledger, machine: Machine, symbol: int, time: float, weight: int) -> bool:
+    if weight:
+        _count_live(ledger, machine, symbol, time)
+    else:
+        _count(ledger, symbol, time, weight)
+    return _needs_live_care(ledger, machine)
+
+
+def _batch_kernel(step: Callable[..., bool]) -> Callable[..., int]:
+    @kernel
+    def count_batch(
+        ledger: Ledger,
+        machine: Machine,
+        symbols: Codes,
+        times: Floats,
+        offsets: Integers,
+        first: int,
+        stop: int,
+        last_only: bool,
+    ) -> int:
+        """Count events until `stop`, or until Python is needed. Returns the next event.
+
+        `offsets` begins with the first event's sequence. `times` is empty if there are none.
+        """
+        sequence = 0
+        for event in range(first, stop):
+            while offsets[sequence + 1] <= event:
+                sequence += 1
+            symbol, needs_care = signed(symbols[unsigned(event)]), False
+            if event == offsets[sequence]:
+                _cut(ledger, signed(START))
+            if symbol == GAP:
+                _cut(ledger, symbol)
+                needs_care = _needs_care(ledger)
+            else:
+                time = times[unsigned(event)] if len(times) else math.nan
+                weight = signed(not last_only or event + 1 == offsets[sequence + 1])
+                needs_care = step(ledger, machine, symbol, time, weight)
+            if needs_care:
+                return event + 1
+        return stop
+
+    return count_batch
+
+
+count_batch, count_batch_live = _batch_kernel(_step), _batch_kernel(_step_live)
+
+
+@kernel
+def observe(ledger: Ledger, machine: Machine, symbol: int, time: float) -> float:
+    """Count an event, and return the surprise that it had; or leave that in `bits`."""
+    now = ledger.now[0]
+    state = signed(ledger.ways.rows[now.way].state)
+    now.bits = 0.0 - math.log2(chance_of(machine, state, age_of(now), symbol))
+    _count_live(ledger, machine, symbol, time)
+    return NEEDS_CARE if _needs_live_care(ledger, machine) else now.bits
+
+
+@kernel
+def cut(ledger: Ledger, mark: int) -> None:
+    _cut(ledger, mark)

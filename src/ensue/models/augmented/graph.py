@@ -1,0 +1,51 @@
+"""The machine as a graph, from its tables of states and links."""
+
+from typing import Any
+
+from ensue.data.alphabet import END
+from ensue.errors import EnsueError
+from ensue.models.augmented.reading import Record
+
+_ENTRIES = {0: "start", -1: "after a gap"}
+# In a quoted label, Graphviz still reads backslashes and HTML's entities.
+_ESCAPES = {ord("\\"): "\\\\", ord('"'): '\\"', ord("&"): "&amp;"}
+_LONGEST_LABEL = 200  # characters; Graphviz refuses very long strings
+
+
+def to_networkx(states: list[Record], links: list[Record]) -> Any:
+    try:
+        import networkx
+    except ImportError:
+        raise EnsueError("to_networkx needs NetworkX; pip install networkx") from None
+    graph = networkx.DiGraph()
+    graph.add_nodes_from((number, {"state": number}) for number in _entries(links))
+    graph.add_nodes_from((state["state"], state) for state in states)
+    graph.add_edges_from((link["source"], link["target"], link) for link in links)
+    return graph
+
+
+def to_dot(states: list[Record], links: list[Record]) -> str:
+    lines = ["rankdir=LR", "node [shape=box, style=rounded]"]
+    lines += [f'{number} [label="{_ENTRIES[number]}", shape=plain]' for number in _entries(links)]
+    for state in states:
+        *earlier, symbol = [_text(label) for label in state["history"] if label is not None]
+        label = symbol + f"\\nafter {' > '.join(earlier)}" * bool(earlier)
+        if state["dwell_mean"] not in (None, 1):
+            label += f"\\nlasts {state['dwell_mean']:.3g}"
+        outlines = 1 + (state["symbol"] is END)
+        lines.append(f'{state["state"]} [label="{label}", peripheries={outlines}]')
+    most = max(link["count"] for link in links) or 1
+    for link in links:
+        width = 0.5 + 3 * (link["count"] / most) ** 0.5
+        style = f'label="{link["count"]:,}", penwidth={width:.2f}'
+        lines.append(f"{link['source']} -> {link['target']} [{style}]")
+    return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+
+
+def _entries(links: list[Record]) -> list[int]:
+    return sorted({link["source"] for link in links} & _ENTRIES.keys())
+
+
+def _text(label: Any) -> str:
+    text = str(label)[:_LONGEST_LABEL]
+    return (text if text.isprintable() else repr(text)[1:-1]).translate(_ESCAPES)

@@ -1,0 +1,172 @@
+"""`Learner`: runs the kernels, and does between them what they cannot: grow, split and review."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Self
+
+import numpy as np
+
+from ensue.arrays import Codes, Floats
+from ensue.data.alphabet import START, Alphabet, Label
+from ensue.data.encoding import recode
+from ensue.data.sequences import Sequences
+from ensue.errors import SettingError, one_of, whole_number
+from ensue.models.augmented import binomial, counting, sequential, tuning
+from ensue.models.augmented.ledger import (
+    FIRST,
+    INITIAL,
+    OLDEST,
+    Ledger,
+    blank_ledger,
+    copied,
+    recoded,
+)
+from ensue.models.augmented.machine import build, roomy
+from ensue.models.keyed import with_room
+from ensue.parallel import SPAN
+
+MOST_STATES = 10**8
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The model's settings, checked."""
+
+    split: str
+    dwell: str
+    smoothing: str | None
+    c: float
+    max_states: int
+
+    def __post_init__(self) -> None:
+        one_of("split", self.split, "sequential", "binomial")
+        one_of("dwell", self.dwell, "learned", "geometric")
+        one_of("smoothing", self.smoothing, "auto", None)
+        whole_number("max_states", self.max_states, 1, MOST_STATES)
+        if not isinstance(self.c, Real) or not 0 < float(self.c) < math.inf:
+            raise SettingError(f"c must be a number above 0, such as 2 or 3, not {self.c!r}")
+
+
+class Learner:
+    def __init__(self, rules: Rules, alphabet: Alphabet, ledger: Ledger, parameters: Floats):
+        self.rules, self.alphabet, self.ledger = rules, alphabet, ledger
+        now = ledger.now[0]
+        now["is_binomial"], now["keeps_ages"] = rules.split == "binomial", rules.dwell == "learned"
+        now["c"], now["max_states"] = rules.c, rules.max_states
+        self._schedule()
+        self.machine = build(ledger, parameters, len(alphabet) + (not alphabet.closed))
+
+    @classmethod
+    def blank(cls, rules: Rules, alphabet: Alphabet) -> Self:
+        parameters = tuning.first_parameters() * (rules.smoothing is not None)
+        return cls(rules, alphabet, blank_ledger(), parameters)
+
+    @property
+    def n_events(self) -> int:
+        return int(self.ledger.now["events"][0])
+
+    @property
+    def stamp(self) -> tuple[int, int]:
+        """This changes with each event, gap and end."""
+        return self.n_events, int(self.ledger.now["visits"][0])
+
+    @property
+    def place(self) -> Codes:
+        """The present state and age, as a predictor's states."""
+        now = self.ledger.now[0]
+        age = min(now["length"], OLDEST) * now["keeps_ages"]
+        return np.array([[self.ledger.ways.rows["state"][now["way"]], age]], np.int32)
+
+    def copy(self, rules: Rules | None = None) -> Self:
+        parameters = self.machine.parameters.copy()
+        return type(self)(rules or self.rules, self.alphabet, copied(self.ledger), parameters)
+
+    def closed_ledger(self) -> Ledger:
+        """The ledger as it would be if the open sequence ended here."""
+        if not self.ledger.now["step"][0]:
+            return self.ledger
+        ledger = copied(self.ledger)
+        counting.cut(ledger, START)
+        return ledger
+
+    def widen(self, alphabet: Alphabet, newcomers: Sequence[Label] = ()) -> None:
+        """Take the codes of a larger alphabet. `newcomers` had those that follow the old one's."""
+        if len(alphabet) > len(self.alphabet):
+            codes = [*alphabet.recoding(self.alphabet)[:-1], *map(alphabet.code, newcomers)]
+            self.ledger = recoded(self.ledger, np.array(codes))
+            self._rebuild()
+        self.alphabet = alphabet
+        self.expect(len(alphabet))
+
+    def expect(self, n_symbols: int) -> None:
+        self.machine.facts["n_outcomes"] = n_symbols + (not self.alphabet.closed)
+
+    def learn(self, sequences: Sequences, last_only: bool = False) -> None:
+        """Count whole sequences, whose labels must be in the alphabet."""
+        symbols, offsets = sequences.codes, sequences.offsets
+        if sequences.alphabet is not self.alphabet:
+            symbols = recode(symbols, self.alphabet.recoding(sequences.alphabet))
+        times = (
+            np.zeros(0) if sequences.times is None else np.require(sequences.times, float, ["W"])
+        )
+        is_live = self.rules.split == "binomial"
+        count = counting.count_batch_live if is_live else counting.count_batch
+        event = 0
+        while event < len(symbols):
+            later = offsets[np.searchsorted(offsets, event, side="right") - 1 :]
+            stop = min(event + SPAN, len(symbols))
+            event = count(self.ledger, self.machine, symbols, times, later, event, stop, last_only)
+            self.care(is_live)
+        counting.cut(self.ledger, START)
+        self._rebuild()
+
+    def care(self, is_live: bool = True) -> None:
+        """Do what is due after an event. Unless `is_live`, the machine may fall behind."""
+        now = self.ledger.now[0]
+        if now["split_reason"]:
+            self._make_room(binomial.room_to_split(self.ledger))
+            binomial.split(self.ledger, self.machine)
+        if now["events"] >= now["review_at"]:
+            number = self._schedule()
+            if self.rules.split == "sequential":
+                self.ledger = sequential.review(self.ledger, number)
+            if self.rules.smoothing or is_live:
+                self._rebuild()
+            if self.rules.smoothing:
+                self._tune()
+        self._make_room()
+
+    def _schedule(self) -> int:
+        """Set the next review. Returns how many have been due."""
+        n_events = self.n_events
+        due = (pair for pair in enumerate(_review_times()) if pair[1] > n_events)
+        n_reviews, self.ledger.now["review_at"] = next(due)
+        return n_reviews
+
+    def _rebuild(self) -> None:
+        n_outcomes = self.machine.facts["n_outcomes"][0]
+        self.machine = build(self.ledger, self.machine.parameters, n_outcomes)
+
+    def _tune(self) -> None:
+        """Tuning knows only the symbols seen so far, as it would in a stream."""
+        facts = self.machine.facts.copy()
+        facts["n_outcomes"] = 1 + np.sum(
+            self.ledger.states.filled["reason"][INITIAL + 1 :] == FIRST
+        )
+        tuning.tune(self.machine._replace(facts=facts))
+
+    def _make_room(self, room: int = 0) -> None:
+        now, trail, ways, cells, states = self.ledger
+        grown = with_room(ways, room), with_room(cells, room), with_room(states)
+        self.ledger = Ledger(now, trail, *grown)
+        self.machine = roomy(self.machine, self.ledger, room)
+
+
+def _review_times() -> Iterator[int]:
+    """In events. They grow apart, so that reviews cost little for each event."""
+    events = 32
+    while True:
+        yield events
+        events += events // (4 if events < 1 << 16 else 2)

@@ -1,0 +1,232 @@
+"""`AugmentedMarkovModel`: a state machine with dwell times, learned one event at a time."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from ensue.data.alphabet import GAP, Alphabet
+from ensue.data.examples import labelled_windows, one_history
+from ensue.data.sequences import Sequences
+from ensue.errors import DataError, SettingError
+from ensue.models import durations
+from ensue.models.augmented import graph, stored
+from ensue.models.augmented.learner import Learner, Rules
+from ensue.models.augmented.ledger import INITIAL, age_steps, duration_of
+from ensue.models.augmented.machine import n_free
+from ensue.models.augmented.prediction import predictor_of
+from ensue.models.augmented.reading import Reading, Record
+from ensue.models.augmented.stream import LearningStream
+from ensue.models.base import Model
+from ensue.models.durations import QUANTILES, Remaining
+from ensue.models.file import Contents
+from ensue.models.predictor import Predictor
+from ensue.models.stream import Cursor
+
+_FEW_VISITS = 10  # a state with fewer timed ones borrows those of its symbol
+
+
+class AugmentedMarkovModel(Model):
+    """Goldberg and Matarić's model. Each state stands for one symbol, and knows how long it lasts.
+
+    A state is split when the way into it tells where it will go, or when. The report's own model
+    is `split="binomial", dwell="geometric", smoothing=None`; `c` is its number of deviations.
+
+    >>> model = AugmentedMarkovModel().fit(list("axxxxbx" * 100))
+    >>> model.n_states_
+    4
+    >>> model.remaining(["b", "x", "a", "x"], quantiles=[0.5])
+    Remaining(mean=3.00, quantiles={0.5: 3.0})
+    """
+
+    kind = "amm"
+
+    _stream: LearningStream | None = None
+    _reading: Reading  # its learner never changes: a stream or a fit works on a copy
+
+    def __init__(
+        self,
+        split: str = "sequential",
+        dwell: str = "learned",
+        *,
+        smoothing: str | None = "auto",
+        c: float = 2.0,
+        max_states: int = 20_000,
+    ) -> None:
+        self.split = split
+        self.dwell = dwell
+        self.smoothing = smoothing
+        self.c = c
+        self.max_states = max_states
+
+    def fit(self, data: Any, y: Any = None) -> Self:
+        """Learn afresh from sequences, or from rows of histories and the label after each."""
+        rules = Rules(**self.get_params())
+        sequences = Sequences(data) if y is None else labelled_windows(data, y)
+        learner = Learner.blank(rules, sequences.alphabet)
+        learner.learn(sequences, last_only=y is not None)
+        if not learner.n_events:
+            raise DataError("there are no events to learn from")
+        return self._finish(learner, sequences.columns)
+
+    def partial_fit(self, data: Any) -> Self:
+        """Learn from more sequences. One that a stream left open ends where it is."""
+        if not self.__sklearn_is_fitted__():
+            return self.fit(data)
+        sequences, learner = self._as_sequences(data), self._successor()
+        learner.widen(learner.alphabet.union(sequences.alphabet))
+        learner.learn(sequences)
+        return self._finish(learner, self.columns_ or sequences.columns)
+
+    def stream(self, learn: bool = False) -> Cursor:
+        """A cursor that scores and predicts one event at a time.
+
+        With `learn=True` it also updates this model, fitted or not. It takes over from the
+        model's last learning stream, in the sequence that this left open, also after a `save`.
+        """
+        if not learn:
+            return super().stream()
+        if self.__sklearn_is_fitted__():
+            learner = self._successor()
+        else:
+            learner = Learner.blank(Rules(**self.get_params()), Alphabet(np.zeros(0, object)))
+            self.columns_ = None
+        self._close_stream()
+        self._stream = LearningStream(self, learner)
+        return self._stream
+
+    @property
+    def n_states_(self) -> int:
+        """The number of states, without the initial one."""
+        return len(self._read().learner.ledger.states.filled) - INITIAL - 1
+
+    @property
+    def n_parameters_(self) -> int:
+        """For each state, its links less one, and the ages at which visits both left and stayed."""
+        return n_free(self._read().learner.machine)
+
+    def states(self, limit: int | None = None) -> list[Record]:
+        """The states, with their dwells and likeliest exits; the most occupied first."""
+        return self.table(limit)
+
+    def links(self, limit: int | None = None) -> list[Record]:
+        """The links between states, with the visits that they led to; the commonest first."""
+        return self._read().links(self._limit(limit))
+
+    def two_links(self, limit: int | None = None) -> list[Record]:
+        """Each link in and out of a state, with the visits that followed; the commonest first."""
+        return self._read().two_links(self._limit(limit))
+
+    def splits(self, limit: int | None = None) -> list[Record]:
+        """The reason for each state that is not its symbol's first; the oldest first."""
+        return self._read().splits(self._limit(limit))
+
+    def to_networkx(self) -> Any:
+        """A `networkx.DiGraph`, with the rows of `states` and `links` as attributes."""
+        return graph.to_networkx(self.states(), self.links())
+
+    def to_dot(self) -> str:
+        """The machine in Graphviz's DOT language."""
+        return graph.to_dot(self.states(), self.links())
+
+    def state_after(self, history: Any) -> int:
+        """The number of the state that a history leads to: 0 at the start, -1 if unknown."""
+        return int(self._fitted().states_after(one_history(history))[0, 0]) - INITIAL
+
+    def remaining(self, history: Any, quantiles: Iterable[float] = QUANTILES) -> Remaining:
+        """How many more times a history's last symbol will repeat, given how often it has."""
+        predictor = self._fitted()
+        state, age = _visit(predictor, history)
+        ages = age_steps(age, predictor.tables.facts["oldest"][0] if age else 0)
+        places = np.column_stack([np.full(len(ages), state), ages]).astype(np.int32)
+        symbols = np.full(len(ages), predictor.tables.states["symbol"][state])
+        stays = np.exp2(-predictor.measure(places, symbols, np.empty(len(ages))))
+        return durations.events_left(np.diff(ages), stays, quantiles)
+
+    def remaining_time(
+        self, history: Any, waited: Any = 0, quantiles: Iterable[float] = QUANTILES
+    ) -> Remaining:
+        """How much longer a history's last visit will last, `waited` after its first event.
+
+        Times are in seconds if they were dates, and otherwise in the data's own unit.
+        """
+        if not (so_far := durations.seconds(waited)) >= 0:
+            raise SettingError(f"waited must be a duration of at least 0, not {waited!r}")
+        reading = self._read()
+        cells = reading.timed(_visit(reading.predictor, history)[0], _FEW_VISITS)
+        if not cells["finished"].any():
+            raise DataError(
+                "no visit to this symbol was timed from start to finish; "
+                "learn from events with times, as from read(..., time=...)"
+            )
+        lengths = np.where(cells["finished"], cells["mean"], duration_of(cells["key"]))
+        return durations.time_left(lengths, cells["count"], cells["finished"], so_far, quantiles)
+
+    def best_start_log_probability(self, sequence: Any) -> float:
+        """The report's probability of a sequence (section 2.5.2), as a natural log.
+
+        The first symbol is given, and the walk begins in whichever of its states fits best.
+        """
+        reading, events = self._read(), one_history(sequence)
+        predictor, best = reading.predictor, -math.inf
+        symbols = predictor.alphabet.recoding(events.alphabet)[events.codes]
+        if not len(symbols) or GAP in symbols:
+            raise DataError("give one sequence, with at least one event and no gap")
+        for state in np.flatnonzero(reading.learner.ledger.states.filled["symbol"] == symbols[0]):
+            places = predictor.trace(np.array([state, 0]), symbols[1:], np.zeros(0, np.int64))
+            if reading.learner.rules.smoothing or reading.observed[places[:, 0]].all():
+                bits = predictor.measure(places, symbols[1:], np.empty(len(places)))
+                best = max(best, 0 - math.log(2) * float(bits.sum()))
+        return best
+
+    def __sklearn_is_fitted__(self) -> bool:
+        """Every answer begins here, so this catches up with a learning stream."""
+        earlier = self._reading.learner if self._predictor else None
+        if self._stream and (latest := self._stream._snapshot(earlier)):
+            self._publish(latest, self.columns_)
+        return self._predictor is not None
+
+    def _table(self, limit: int | None) -> list[Record]:
+        return self._read().states(limit)
+
+    def _store(self, contents: Contents) -> None:
+        stored.store(self._reading.learner, contents)  # as it was when the labels were taken
+
+    def _restore(self, contents: Contents, alphabet: Alphabet) -> None:
+        self._publish(stored.restore(contents, alphabet), None)
+
+    def _read(self) -> Reading:
+        self._fitted()
+        return self._reading
+
+    def _successor(self) -> Learner:
+        """A copy of the learner, to learn more."""
+        learner = self._read().learner
+        for name, value in vars(Rules(**self.get_params())).items():
+            if name != "max_states" and value != getattr(learner.rules, name):
+                raise SettingError(f"{name} has changed since the fit; set it back, or call fit")
+        return learner.copy(Rules(**self.get_params()))
+
+    def _finish(self, learner: Learner, columns: Mapping[str, str] | None) -> Self:
+        self._close_stream()
+        self._publish(learner, columns)
+        return self
+
+    def _publish(self, learner: Learner, columns: Mapping[str, str] | None) -> None:
+        predictor = predictor_of(learner.machine, learner.alphabet)
+        self._reading = Reading(learner, predictor)
+        self._adopt(predictor, columns)
+
+    def _close_stream(self) -> None:
+        if self._stream:
+            self._stream._close()
+        self._stream = None
+
+
+def _visit(predictor: Predictor, history: Any) -> tuple[int, int]:
+    """The state and age of the visit that a history ends in."""
+    state, age = predictor.states_after(one_history(history))[0].tolist()
+    if state <= INITIAL:
+        raise DataError("the history must end with a symbol that the model has seen")
+    return state, age
