@@ -2,7 +2,7 @@
 
 from workloads import REAL_SETS, real_split
 
-from ensue import MarkovChain, MaxMarkovChain
+from ensue import AugmentedMarkovModel, MarkovChain, MaxMarkovChain
 
 MODELS = {
     "Chain, order 1": MarkovChain(1),
@@ -11,6 +11,7 @@ MODELS = {
     "Max, order 3": MaxMarkovChain(3),
     "Max by lag, order 3": MaxMarkovChain(3, by_lag=True),
     "Max by lag, order 8": MaxMarkovChain(8, by_lag=True),
+    "Augmented": AugmentedMarkovModel(),
 }
 
 if __name__ == "__main__":

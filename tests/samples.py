@@ -25,6 +25,8 @@ VARIANTS = [
     (AugmentedMarkovModel, {"split": "binomial", "dwell": "geometric", "max_states": 300}),
 ]
 
+AWKWARD = ["n", "END", "<s>", "a>b", "a,b", "=1+1", '<b>"é']
+
 needs_real_data = pytest.mark.skipif("ENSUE_DATA" not in os.environ, reason="ENSUE_DATA is not set")
 
 

@@ -1,3 +1,4 @@
+import contextlib
 import errno
 import json
 import os
@@ -101,6 +102,9 @@ def test_wrong_contents_under_a_right_checksum_are_refused_or_harmless(saved):
         histories = [[], [None], *([label] for label in model.symbols_[:-1])]
         assert model.predict_proba(histories).sum(axis=1) == pytest.approx(1, rel=1e-4)
         assert set(model.sample(50, seed=0)) <= set(model.symbols_)
+        assert model.table()
+        with contextlib.suppress(errors.EnsueError):
+            assert model.partial_fit(story(6)).score(story(1)) <= 0
     assert n_refused > 200
 
 

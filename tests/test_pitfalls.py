@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from samples import AWKWARD
 
 import ensue
 from ensue import AugmentedMarkovModel, MarkovChain, MaxMarkovChain, Sequences
@@ -18,8 +19,6 @@ def augmented(order=None, **settings):
 
 
 pytestmark = pytest.mark.parametrize("kind", [MarkovChain, MaxMarkovChain, augmented])
-
-AWKWARD = ["n", "END", "<s>", "a>b", "a,b", "=1+1", '<b>"é']
 
 
 def log(text):

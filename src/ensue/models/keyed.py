@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ensue.arrays import Array, Codes, Integers
-from ensue.compiled import helper, kernel, signed, unsigned
+from ensue.compiled import helper, kernel, prefetch, signed, unsigned
 
 SPARE = 128  # more rows than one event can add
 
@@ -36,11 +36,17 @@ def table_of(rows: Array, room: int = 0) -> Table:
     capacity = len(rows) + int(room) + 2 * SPARE
     is_keyed = "key" in (rows.dtype.names or ())
     slots = np.zeros(is_keyed << (3 * capacity).bit_length(), np.int32)
-    table = Table(np.zeros(capacity, rows.dtype), slots, np.array([len(rows)]))
+    table = Table(_aligned_zeros(capacity, rows.dtype), slots, np.array([len(rows)]))
     table.filled.view(np.uint8)[:] = rows.view(np.uint8)  # far faster than field by field
     if is_keyed:
         _index(table.filled["owner"].copy(), table.filled["key"].copy(), slots)
     return table
+
+
+def _aligned_zeros(n_rows: int, fields: np.dtype[Any]) -> Array:
+    """Rows that begin at a cache line, so that one of 64 bytes takes one load."""
+    memory = np.zeros(n_rows * fields.itemsize + 64, np.uint8)
+    return np.frombuffer(memory, fields, n_rows, -memory.ctypes.data % 64)
 
 
 def with_room(table: Table, room: int = 0) -> Table:
@@ -64,6 +70,18 @@ def find(table: Table, owner: int, key: int) -> int:
         if number == 0 or (row.owner == owner and row.key == key):
             return signed(number)
         slot = (slot + unsigned(1)) & unsigned(len(table.slots) - 1)
+
+
+@helper
+def fetch_slot(table: Table, owner: int, key: int) -> None:
+    """Start loading what a later search will read first."""
+    prefetch(table.slots, _home(table.slots, owner, key))
+
+
+@helper
+def fetch_row(table: Table, owner: int, key: int) -> None:
+    """Once its slot has arrived, start loading the row that a search will try first."""
+    prefetch(table.rows, table.slots[_home(table.slots, owner, key)])
 
 
 @helper
@@ -98,4 +116,6 @@ def _enter(slots: Codes, owner: int, key: int, number: int) -> None:
 @kernel
 def _index(owners: Codes, keys: Codes, slots: Codes) -> None:
     for number in range(1, len(owners)):
+        ahead = min(number + 16, len(owners) - 1)
+        prefetch(slots, _home(slots, owners[ahead], keys[ahead]))
         _enter(slots, owners[number], keys[number], number)

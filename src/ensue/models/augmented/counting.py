@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable
 
-from ensue.arrays import Codes, Floats, Integers
-from ensue.compiled import helper, kernel, signed, unsigned
-from ensue.data.alphabet import GAP, START
+from ensue.arrays import Codes, Floats
+from ensue.compiled import helper, kernel, prefetch, signed, unsigned
+from ensue.data.alphabet import START
 from ensue.models.augmented import binomial
+from ensue.models.augmented.chances import chance_of
 from ensue.models.augmented.contexts import next_way
 from ensue.models.augmented.ledger import (
     AGE,
@@ -24,18 +25,22 @@ from ensue.models.augmented.ledger import (
     time_key,
 )
 from ensue.models.augmented.machine import Machine, credit_age, credit_exits
-from ensue.models.augmented.prediction import chance_of
+from ensue.models.augmented.scouts import BLOCK, scout
 from ensue.models.keyed import is_crowded
 
 NEEDS_CARE = -1.0  # in place of a surprise
 
 
 @helper
-def _count(ledger: Ledger, symbol: int, time: float, weight: int) -> int:
+def _count(ledger: Ledger, symbol: int, time: float, weight: int, guess: int) -> int:
     """Move past an event. With a weight of 0 it is not counted. Returns the age cell used."""
     now, cells, rung = ledger.now[0], ledger.cells.rows, 0
     if now.step:
-        rung = cell_of(ledger, now.way, key_of(AGE, rounded(age_of(now), EXACT_AGES)))
+        way, age = ledger.ways.rows[unsigned(now.way)], age_of(now)
+        key = key_of(AGE, rounded(age, EXACT_AGES))
+        rung = cell_of(ledger, now.way, key, signed(way.first_rung))
+        if age <= 1:
+            way.first_rung = rung
         if symbol == now.symbol:
             cells[unsigned(rung)].stays += weight
             cells[unsigned(now.step)].stays += weight
@@ -48,7 +53,7 @@ def _count(ledger: Ledger, symbol: int, time: float, weight: int) -> int:
             finish(cells[unsigned(now.step)], now.length)
             _time_visit(ledger, now.latest if math.isnan(time) else time, not math.isnan(time))
     now.events += weight
-    now.step = cell_of(ledger, now.way, key_of(EXIT, symbol))
+    now.step = cell_of(ledger, now.way, key_of(EXIT, symbol), guess)
     step = cells[unsigned(now.step)]
     step.count += weight
     if now.is_binomial:
@@ -67,7 +72,7 @@ def _time_visit(ledger: Ledger, until: float, is_finished: bool) -> None:
     now = ledger.now[0]
     duration = until - now.entered
     if duration < math.inf and (duration > 0 or is_finished):
-        cell = ledger.cells.rows[cell_of(ledger, now.way, time_key(duration))]
+        cell = ledger.cells.rows[cell_of(ledger, now.way, time_key(duration), signed(0))]
         cell.count += 1
         if is_finished:
             finish(cell, duration)
@@ -86,12 +91,12 @@ def _cut(ledger: Ledger, mark: int) -> None:
 
 
 @helper
-def _count_live(ledger: Ledger, machine: Machine, symbol: int, time: float) -> None:
+def _count_live(ledger: Ledger, machine: Machine, symbol: int, time: float, guess: int) -> None:
     """Count an event in the machine too, as the binomial test and a stream's answers need."""
     now = ledger.now[0]
     way, age, stays = now.way, age_of(now), symbol == now.symbol
     state = signed(ledger.ways.rows[way].state)
-    rung = _count(ledger, symbol, time, signed(1))
+    rung = _count(ledger, symbol, time, signed(1), guess)
     for counted in signed(UNKNOWN), state:
         credit_exits(machine, counted, symbol, signed(1))
         if stays or state == UNKNOWN:
@@ -116,17 +121,21 @@ def _needs_live_care(ledger: Ledger, machine: Machine) -> bool:
 
 
 @helper
-def _step(ledger: Ledger, machine: Machine, symbol: int, time: float, weight: int) -> bool:
-    _count(ledger, symbol, time, weight)
+def _step(
+    ledger: Ledger, machine: Machine, symbol: int, time: float, weight: int, guess: int
+) -> bool:
+    _count(ledger, symbol, time, weight, guess)
     return _needs_care(ledger)
 
 
 @helper
-def _step_live(ledger: Ledger, machine: Machine, symbol: int, time: float, weight: int) -> bool:
+def _step_live(
+    ledger: Ledger, machine: Machine, symbol: int, time: float, weight: int, guess: int
+) -> bool:
     if weight:
-        _count_live(ledger, machine, symbol, time)
+        _count_live(ledger, machine, symbol, time, guess)
     else:
-        _count(ledger, symbol, time, weight)
+        _count(ledger, symbol, time, weight, guess)
     return _needs_live_care(ledger, machine)
 
 
@@ -137,32 +146,32 @@ def _batch_kernel(step: Callable[..., bool]) -> Callable[..., int]:
         machine: Machine,
         symbols: Codes,
         times: Floats,
-        offsets: Integers,
         first: int,
-        stop: int,
         last_only: bool,
+        guesses: Codes,
     ) -> int:
-        """Count events until `stop`, or until Python is needed. Returns the next event.
+        """Count events until they run out or Python is needed. Returns the next event.
 
-        `offsets` begins with the first event's sequence. `times` is empty if there are none.
+        `START` follows each sequence. `times` is empty if there are none. With `last_only`, only
+        each sequence's last event is counted.
         """
-        sequence = 0
-        for event in range(first, stop):
-            while offsets[sequence + 1] <= event:
-                sequence += 1
-            symbol, needs_care = signed(symbols[unsigned(event)]), False
-            if event == offsets[sequence]:
-                _cut(ledger, signed(START))
-            if symbol == GAP:
-                _cut(ledger, symbol)
-                needs_care = _needs_care(ledger)
-            else:
-                time = times[unsigned(event)] if len(times) else math.nan
-                weight = signed(not last_only or event + 1 == offsets[sequence + 1])
-                needs_care = step(ledger, machine, symbol, time, weight)
-            if needs_care:
-                return event + 1
-        return stop
+        last = len(symbols) - 1
+        for block in range(first, len(symbols), BLOCK):
+            scout(ledger, symbols, block, guesses)
+            for event in range(block, min(block + BLOCK, len(symbols))):
+                symbol = signed(symbols[unsigned(event)])
+                if symbol < 0:
+                    _cut(ledger, symbol)
+                    needs_care = _needs_care(ledger)
+                else:
+                    time = times[unsigned(event)] if len(times) else math.nan
+                    weight = signed(not last_only or symbols[min(event + 1, last)] == START)
+                    guess = signed(guesses[unsigned(event - block)])
+                    prefetch(ledger.cells.rows, guesses[unsigned(event - block + 8)])
+                    needs_care = step(ledger, machine, symbol, time, weight, guess)
+                if needs_care:
+                    return event + 1
+        return len(symbols)
 
     return count_batch
 
@@ -176,7 +185,7 @@ def observe(ledger: Ledger, machine: Machine, symbol: int, time: float) -> float
     now = ledger.now[0]
     state = signed(ledger.ways.rows[now.way].state)
     now.bits = 0.0 - math.log2(chance_of(machine, state, age_of(now), symbol))
-    _count_live(ledger, machine, symbol, time)
+    _count_live(ledger, machine, symbol, time, signed(0))
     return NEEDS_CARE if _needs_live_care(ledger, machine) else now.bits
 
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from ensue.arrays import Codes, Floats
 from ensue.data.alphabet import START, Alphabet, Label
-from ensue.data.encoding import recode
 from ensue.data.sequences import Sequences
 from ensue.errors import SettingError, one_of, whole_number
 from ensue.models.augmented import binomial, counting, sequential, tuning
@@ -24,8 +23,9 @@ from ensue.models.augmented.ledger import (
     recoded,
 )
 from ensue.models.augmented.machine import build, roomy
+from ensue.models.augmented.scouts import GUESSES
 from ensue.models.keyed import with_room
-from ensue.parallel import SPAN
+from ensue.parallel import in_order, spans
 
 MOST_STATES = 10**8
 
@@ -105,21 +105,14 @@ class Learner:
 
     def learn(self, sequences: Sequences, last_only: bool = False) -> None:
         """Count whole sequences, whose labels must be in the alphabet."""
-        symbols, offsets = sequences.codes, sequences.offsets
-        if sequences.alphabet is not self.alphabet:
-            symbols = recode(symbols, self.alphabet.recoding(sequences.alphabet))
-        times = (
-            np.zeros(0) if sequences.times is None else np.require(sequences.times, float, ["W"])
-        )
-        is_live = self.rules.split == "binomial"
+        is_live, guesses = self.rules.split == "binomial", np.zeros(GUESSES, np.int32)
         count = counting.count_batch_live if is_live else counting.count_batch
-        event = 0
-        while event < len(symbols):
-            later = offsets[np.searchsorted(offsets, event, side="right") - 1 :]
-            stop = min(event + SPAN, len(symbols))
-            event = count(self.ledger, self.machine, symbols, times, later, event, stop, last_only)
-            self.care(is_live)
         counting.cut(self.ledger, START)
+        for symbols, times in _batches(sequences, self.alphabet):
+            event = 0
+            while event < len(symbols):
+                event = count(self.ledger, self.machine, symbols, times, event, last_only, guesses)
+                self.care(is_live)
         self._rebuild()
 
     def care(self, is_live: bool = True) -> None:
@@ -147,7 +140,8 @@ class Learner:
 
     def _rebuild(self) -> None:
         n_outcomes = self.machine.facts["n_outcomes"][0]
-        self.machine = build(self.ledger, self.machine.parameters, n_outcomes)
+        n_links = 2 * len(self.machine.links.filled)
+        self.machine = build(self.ledger, self.machine.parameters, n_outcomes, n_links)
 
     def _tune(self) -> None:
         """Tuning knows only the symbols seen so far, as it would in a stream."""
@@ -162,6 +156,21 @@ class Learner:
         grown = with_room(ways, room), with_room(cells, room), with_room(states)
         self.ledger = Ledger(now, trail, *grown)
         self.machine = roomy(self.machine, self.ledger, room)
+
+
+def _batches(sequences: Sequences, alphabet: Alphabet) -> Iterator[tuple[Codes, Floats]]:
+    """Codes and times, with `START` after each sequence, also where a batch ends with one."""
+    recoding, stops = alphabet.recoding(sequences.alphabet), sequences.offsets[1:]
+
+    def batch(span: slice) -> tuple[Codes, Floats]:
+        here = stops[slice(*np.searchsorted(stops, [span.start, span.stop], "right"))] - span.start
+        symbols, times = recoding.take(sequences.codes[span]), sequences.times
+        return (
+            np.insert(symbols, here, START),
+            np.zeros(0) if times is None else np.insert(times[span], here, np.nan),
+        )
+
+    return in_order(batch, spans(len(sequences.codes)))
 
 
 def _review_times() -> Iterator[int]:

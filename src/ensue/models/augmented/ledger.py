@@ -27,7 +27,7 @@ from ensue.compiled import helper, signed, unsigned
 from ensue.data.alphabet import GAP, START
 from ensue.models.keyed import Table, add, append, find, record, table_of
 
-# The first three ways, and their states. ROOT is never visited: it is what the others back off to.
+# The first three ways, and their states. ROOT is never counted in: all others back off to it.
 ROOT, UNKNOWN, INITIAL = range(3)
 EXIT, AGE, TIME = range(3)
 FIRST, BY_EXITS, BY_DWELL, ON_THE_WAY = range(1, 5)  # why a state exists
@@ -40,7 +40,7 @@ EXACT_AGES = 64  # later ones are rounded down, by 3% at most
 _TINIEST = 1100  # halvings; no float is smaller
 
 i4, i8, f8 = np.int32, np.int64, np.float64
-WAY = record(owner=i4, key=i4, state=i4, suffix=i4, depth=i4, newest_cell=i4)
+WAY = record(owner=i4, key=i4, state=i4, suffix=i4, depth=i4, newest_cell=i4, first_rung=i4)
 CELL = record(
     owner=i4,
     key=i4,
@@ -104,7 +104,7 @@ def blank_ledger() -> Ledger:
 
 
 def copied(ledger: Ledger) -> Ledger:
-    tables = (Table(*map(np.copy, table)) for table in (ledger.ways, ledger.cells, ledger.states))
+    tables = (table_of(table.filled) for table in (ledger.ways, ledger.cells, ledger.states))
     return Ledger(ledger.now.copy(), ledger.trail.copy(), *tables)
 
 
@@ -170,8 +170,11 @@ def duration_of(keys: Array) -> Floats:
 
 
 @helper
-def cell_of(ledger: Ledger, way: int, key: int) -> int:
+def cell_of(ledger: Ledger, way: int, key: int, guess: int) -> int:
     """A way's cell. A new one is also made in each of the way's suffixes that lacks it."""
+    guessed = ledger.cells.rows[unsigned(guess)]
+    if guessed.owner == way and guessed.key == key:
+        return guess
     number = find(ledger.cells, way, key)
     if number:
         return number

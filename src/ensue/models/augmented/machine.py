@@ -27,19 +27,30 @@ from ensue.models.augmented.ledger import (
     rounded,
     value_of,
 )
-from ensue.models.keyed import Table, add, find, is_crowded, record, table_of, with_room
+from ensue.models.keyed import (
+    Table,
+    add,
+    fetch_row,
+    fetch_slot,
+    find,
+    is_crowded,
+    record,
+    table_of,
+    with_room,
+)
 
 POOLED, OWN = range(2)
 ANY_AGE, OCTAVE, ONE_AGE = range(3)
 
-LINK = record(owner=i4, key=i4, target=i4, sibling=i4, count=i8, support=i8)
-HAZARD = record(owner=i4, key=i4, left=i8, stayed=i8)
+# `chance`, `stay` and `leave` are where scoring remembers its results, once counting is over.
+LINK = record(owner=i4, key=i4, target=i4, sibling=i4, count=i8, support=i8, chance=f8)
+HAZARD = record(owner=i4, key=i4, left=i8, stayed=i8, stay=f8, leave=f8)
 ROW = record(
     exits=i8,
     total=i8,  # with the supports
     distinct=i4,
-    oldest_link=i4,
-    newest_link=i4,
+    first_link=i4,
+    last_link=i4,
     is_split=np.bool_,  # of a first state: its symbol has others
 )
 FACTS = record(
@@ -59,19 +70,18 @@ class Machine(NamedTuple):
     links: Table
     hazards: Table
     parameters: Floats  # of the smoothing
-    background: Floats  # only a predictor needs it
 
 
-def build(ledger: Ledger, parameters: Floats, n_outcomes: int) -> Machine:
-    """Sum a ledger. Parameters of zero turn the smoothing off."""
+def build(ledger: Ledger, parameters: Floats, n_outcomes: int, n_links: int = 0) -> Machine:
+    """Sum a ledger. Parameters of zero turn the smoothing off; `n_links` is a guess."""
     facts = np.zeros(1, FACTS)
     facts[0] = parameters.any(), ledger.now["keeps_ages"][0], n_outcomes, 1, 0, 0
     states = ledger.states
     room = 2 * len(states.filled)
-    tables = table_of(np.zeros(1, LINK), room), table_of(np.zeros(1, HAZARD), room)
+    tables = table_of(np.zeros(1, LINK), room + n_links), table_of(np.zeros(1, HAZARD), room)
     rows = np.zeros(len(states.rows), ROW)
     rows["is_split"][states.filled["parent"][1:]] = True
-    machine = Machine(facts, states.rows, rows, *tables, parameters, np.zeros(0))
+    machine = Machine(facts, states.rows, rows, *tables, parameters)
     n_done = 1
     while n_done < len(ledger.cells.filled) + len(ledger.ways.filled):
         machine = roomy(machine, ledger)
@@ -86,6 +96,23 @@ def roomy(machine: Machine, ledger: Ledger, room: int = 0) -> Machine:
         rows = np.append(rows, np.zeros(len(states) - len(rows), ROW))
     links, hazards = with_room(machine.links, room), with_room(machine.hazards, room)
     return machine._replace(states=states, rows=rows, links=links, hazards=hazards)
+
+
+def in_rows(machine: Machine) -> Machine:
+    """A machine that will count no more, with each state's links together and the unused first."""
+    links, rows = machine.links.filled, machine.rows.copy()
+    order = np.argsort(2 * links["owner"][1:] + (weights_of(links)[1:] > 0), kind="stable")
+    links = links.take(np.append(0, order + 1))
+    stops = 1 + np.cumsum(np.bincount(links["owner"][1:], minlength=len(rows)))
+    starts = np.append(1, stops[:-1])
+    rows["first_link"], rows["last_link"] = np.where(starts < stops, [starts, stops - 1], 0)
+    links["sibling"] = np.arange(1, len(links) + 1)
+    links["sibling"][stops - 1] = 0
+    return machine._replace(rows=rows, links=table_of(links))
+
+
+def weights_of(links: Array) -> Integers:
+    return links["count"] + links["support"]
 
 
 def finest_hazards(machine: Machine) -> Integers:
@@ -165,10 +192,19 @@ def _link(machine: Machine, state: int, symbol: int) -> int:
     number = find(machine.links, state, symbol)
     if not number:
         number, row = add(machine.links, state, symbol), machine.rows[state]
-        if row.newest_link:
-            machine.links.rows[row.newest_link].sibling = number
-        row.oldest_link, row.newest_link = row.oldest_link or number, number
+        if row.last_link:
+            machine.links.rows[row.last_link].sibling = number
+        row.first_link, row.last_link = row.first_link or number, number
     return number
+
+
+@helper
+def _fetch_links(ledger: Ledger, machine: Machine, number: int) -> None:
+    """Start loading the links that the next few cells will need."""
+    cells, ways, last = ledger.cells.rows, ledger.ways.rows, ledger.cells.used[0] - 1
+    far, near = cells[min(number + 16, last)], cells[min(number + 8, last)]
+    fetch_slot(machine.links, ways[far.owner].state, value_of(far.key))
+    fetch_row(machine.links, ways[near.owner].state, value_of(near.key))
 
 
 @kernel
@@ -179,6 +215,7 @@ def _sum(ledger: Ledger, machine: Machine, n_done: int) -> int:
         if is_crowded(machine.links) or is_crowded(machine.hazards):
             return number
         if number < n_cells:
+            _fetch_links(ledger, machine, number)
             credit_cell(ledger, machine, number, 1)
             cell = ledger.cells.rows[number]
             if kind_of(cell.key) == EXIT and cell.count + cell.stays:

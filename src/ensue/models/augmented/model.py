@@ -13,7 +13,7 @@ from ensue.errors import DataError, SettingError
 from ensue.models import durations
 from ensue.models.augmented import graph, stored
 from ensue.models.augmented.learner import Learner, Rules
-from ensue.models.augmented.ledger import INITIAL, age_steps, duration_of
+from ensue.models.augmented.ledger import INITIAL, UNKNOWN, age_steps, duration_of
 from ensue.models.augmented.machine import n_free
 from ensue.models.augmented.prediction import predictor_of
 from ensue.models.augmented.reading import Reading, Record
@@ -132,15 +132,16 @@ class AugmentedMarkovModel(Model):
 
     def state_after(self, history: Any) -> int:
         """The number of the state that a history leads to: 0 at the start, -1 if unknown."""
-        return int(self._fitted().states_after(one_history(history))[0, 0]) - INITIAL
+        state = int(self._fitted().states_after(one_history(history))[0, 0])
+        return max(state, UNKNOWN) - INITIAL
 
     def remaining(self, history: Any, quantiles: Iterable[float] = QUANTILES) -> Remaining:
         """How many more times a history's last symbol will repeat, given how often it has."""
         predictor = self._fitted()
         state, age = _visit(predictor, history)
-        ages = age_steps(age, predictor.tables.facts["oldest"][0] if age else 0)
+        ages = age_steps(age, predictor.tables.machine.facts["oldest"][0] if age else 0)
         places = np.column_stack([np.full(len(ages), state), ages]).astype(np.int32)
-        symbols = np.full(len(ages), predictor.tables.states["symbol"][state])
+        symbols = np.full(len(ages), predictor.tables.machine.states["symbol"][state])
         stays = np.exp2(-predictor.measure(places, symbols, np.empty(len(ages))))
         return durations.events_left(np.diff(ages), stays, quantiles)
 
@@ -215,6 +216,7 @@ class AugmentedMarkovModel(Model):
 
     def _publish(self, learner: Learner, columns: Mapping[str, str] | None) -> None:
         predictor = predictor_of(learner.machine, learner.alphabet)
+        learner.machine = predictor.tables.machine  # the same counts, so keep one copy
         self._reading = Reading(learner, predictor)
         self._adopt(predictor, columns)
 

@@ -33,7 +33,7 @@ from ensue.models.file import Contents, require
 from ensue.models.keyed import find, table_of
 
 _TABLES = {"ways": WAY, "cells": CELL, "states": STATE}
-_DERIVED = ("newest_cell", "sibling", "shorter")
+_DERIVED = ("newest_cell", "first_rung", "sibling", "shorter")
 _COUNTERS = ("events", "visits", "way", "step", "symbol", "length")
 _TIMES = ("entered", "latest")
 _MOST = 2**53

@@ -10,7 +10,7 @@ from ensue.data.alphabet import END, GAP, START, Alphabet, Label, in_natural_ord
 from ensue.errors import DataError, EnsueError, whole_number
 from ensue.models.augmented import counting
 from ensue.models.augmented.learner import Learner
-from ensue.models.augmented.prediction import predictor_of
+from ensue.models.augmented.prediction import passing_predictor
 from ensue.models.base import Model
 from ensue.models.durations import seconds
 
@@ -60,7 +60,7 @@ class LearningStream:
             learner = self._learner
             if not learner.n_events:
                 return {}
-            return predictor_of(learner.machine, learner.alphabet).likeliest(learner.place, k)
+            return passing_predictor(learner.machine, learner.alphabet).likeliest(learner.place, k)
 
     def end(self) -> float:
         """Close the sequence and start the next. Returns `END`'s surprise, or 0 without ends."""

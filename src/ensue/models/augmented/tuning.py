@@ -6,16 +6,16 @@ import numpy as np
 
 from ensue.arrays import Array, Floats, Integers
 from ensue.compiled import helper, kernel, signed
+from ensue.models.augmented.chances import DISCOUNT, HAZARD_STRENGTH, exit_chance, leaving_odds
 from ensue.models.augmented.ledger import UNKNOWN
 from ensue.models.augmented.machine import Machine, finest_hazards, hazard_age
-from ensue.models.augmented.prediction import DISCOUNT, HAZARD_STRENGTH, exit_chance, leaving_odds
 
 # The prior, on the logit of a discount or the log of a strength, decides while data is scarce.
 _PRIOR_CENTRE = np.log([[1.0, 1.0, 1.0], [1.0, 1.0, 2.0], [2.0, 8.0, 16.0], [8.0, 16.0, 32.0]])
 _PRIOR_SPREAD = 1.5
 _STRIDE = 0.4
 _FARTHEST = 12.0
-_SAMPLE = 512  # cells, or a 32nd of them if that is more
+_SAMPLE = 1024  # cells, or the square root of 64 times all if that is more
 
 
 def first_parameters() -> Floats:
@@ -37,7 +37,7 @@ def tune(machine: Machine) -> None:
     links = machine.links.filled
     taken = np.flatnonzero((links["owner"] > UNKNOWN) & (links["count"] > 0))
     for cells, first_row in (taken, DISCOUNT), (finest_hazards(machine), HAZARD_STRENGTH):
-        spacing = min(len(cells) // _SAMPLE + 1, 32)
+        spacing = len(cells) // max(_SAMPLE, math.isqrt(64 * len(cells))) + 1
         _climb(machine, cells[::spacing].copy(), spacing, first_row, _PRIOR_CENTRE)
 
 
