@@ -1,7 +1,5 @@
 """What the augmented model's split rules learn: `python benchmarks/convergence.py`."""
 
-import itertools
-
 import numpy as np
 from workloads import RandomProcess
 
@@ -15,33 +13,28 @@ RULES = {
 }
 
 
-def histories(n_symbols, length):
-    every = itertools.product(range(n_symbols), repeat=length)
-    return [[None, *past] for past in every if all(np.diff(past))]
+def windows_of(events, n_windows):
+    return np.lib.stride_tricks.sliding_window_view(events, 40)[:: len(events) // n_windows]
 
 
-def grouping(model, pasts):
+def grouping(model, events):
     """Which histories share a state, whatever the states' numbers are."""
-    numbers = {}
-    return [numbers.setdefault(model.state_after(past), len(numbers)) for past in pasts]
+    numbers, histories = {}, windows_of(events, 2000)
+    return [numbers.setdefault(model.state_after(past), len(numbers)) for past in histories]
 
 
 def disagreement(first, second, events):
     """The mean total variation between two models' predictions."""
-    windows = np.lib.stride_tricks.sliding_window_view(events, 40)[::10]
-    return (
-        np.abs(first.predict_proba(windows) - second.predict_proba(windows)).sum(axis=1).mean() / 2
-    )
+    histories = windows_of(events, 20_000)
+    differences = first.predict_proba(histories) - second.predict_proba(histories)
+    return np.abs(differences).sum(axis=1).mean() / 2
 
 
 def trial(n_symbols, order, seed, settings):
     process = RandomProcess(n_symbols, order, seed)
     *runs, held_out = (process.run(N_EVENTS, 3 * seed + n) for n in range(3))
     first, second = (AugmentedMarkovModel(**settings).fit(events) for events in runs)
-    pasts = histories(n_symbols, order + 1)
-    is_same = first.n_states_ == second.n_states_ and grouping(first, pasts) == grouping(
-        second, pasts
-    )
+    is_same = grouping(first, held_out) == grouping(second, held_out)
     excess = process.excess_bits(first, held_out)
     return first.n_states_, excess, disagreement(first, second, held_out), is_same
 
