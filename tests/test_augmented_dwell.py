@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from samples import needs_real_data
+from samples import needs_real_data, sliding
 from workloads import RandomProcess, real_split
 
 from ensue import AugmentedMarkovModel, MarkovChain, Sequences
@@ -98,9 +98,30 @@ def test_what_remains_agrees_with_the_predictions(history):
     assert quantiles == {p: np.count_nonzero(lasting > 1 - p) for p in quantiles}
 
 
-def test_a_visit_that_is_never_left_has_no_end():
-    model = AugmentedMarkovModel(smoothing=None).fit([*"abbb"])
-    assert model.remaining([*"ab"], [0.5]) == (math.inf, {0.5: math.inf})
+@pytest.mark.parametrize("smoothing", ["auto", None])
+@pytest.mark.parametrize("lengths", [[150], [1000], [1007], [500, 1000]])
+def test_long_fixed_dwells_get_no_tail(lengths, smoothing):
+    events = np.repeat(np.arange(1200) % 3, np.resize(lengths, 1200))
+    model = AugmentedMarkovModel(smoothing=smoothing, max_states=1).fit(events)
+    assert model.remaining([0]).mean + 1 == pytest.approx(np.mean(lengths), rel=0.03)
+    drawn = run_lengths(model.sample(len(events), seed=0))
+    assert (np.abs(drawn[:, None] / lengths - 1).min(axis=1) < 0.03).mean() > 0.98
+
+
+def test_windows_that_a_run_fills_teach_its_age():
+    rows, following = sliding([*"aaab" * 200], 3)
+    model = AugmentedMarkovModel().fit(rows, following)
+    assert model.predict(rows).tolist() == following.tolist()
+    assert model.score(rows, following) > -0.05
+    assert model.remaining([*"ba"]).mean == pytest.approx(2, abs=0.1)
+
+
+def test_a_visit_that_outlasts_all_finished_ones_lasts_on():
+    model = AugmentedMarkovModel(smoothing=None).fit([[*"ab"], [*"aaaaa"]])
+    assert model.remaining([*"a"], [0.5]).quantiles == {0.5: 0}
+    assert model.remaining([*"aa"]).mean > 3
+    with pytest.raises(DataError, match="seen to end"):
+        model.remaining([*"ab"])
 
 
 def test_a_visit_that_is_cut_short_is_not_a_finished_one():
@@ -129,7 +150,7 @@ def test_remaining_time_is_kaplan_and_meiers():
     assert quantiles == {0.25: 10, 0.5: 20, 0.7: 40}
     assert model.remaining_time(["x"], waited=12).mean == pytest.approx(18)
     late = model.remaining_time(["x"], timedelta(minutes=5), [0.5])
-    assert late.mean == pytest.approx(85 / 3, rel=0.01)
+    assert late.mean == 300 - 40
     assert late.quantiles[0.5] == pytest.approx(late.mean * math.log(2))
 
 
@@ -138,6 +159,22 @@ def test_remaining_time_matches_a_known_distribution():
     model = AugmentedMarkovModel().fit(timed(zip("xy" * 10_000, waits.cumsum(), strict=True)))
     mean, quantiles = model.remaining_time(["y", "x"], waited=100)
     assert [mean, *quantiles.values()] == pytest.approx([25, 5, 25, 45], abs=3.5)
+
+
+def test_a_timer_that_is_nearly_up_is_not_taken_for_overdue():
+    waits = np.random.default_rng(0).uniform(3590, 3610, 2000)
+    model = AugmentedMarkovModel().fit(timed(zip("xy" * 1000, waits.cumsum(), strict=True)))
+    means = [model.remaining_time(["x"], waited).mean for waited in (3500, 3595, 3605, 3611)]
+    assert means == pytest.approx([100, 7.5, 2.5, 5], abs=1)
+
+
+def test_time_cannot_go_back_past_an_untimed_event_or_a_gap():
+    stream = AugmentedMarkovModel().stream(learn=True)
+    stream.observe("a", 10)
+    for between in "a", "b", None:
+        stream.observe(between)
+        with pytest.raises(DataError, match="before the previous"):
+            stream.observe("c", 5)
 
 
 def test_a_stream_takes_times_in_any_usual_form():

@@ -3,14 +3,15 @@
 import json
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
 import networkx
 import pytest
-from samples import AWKWARD
+from samples import AWKWARD, story
 
-from ensue import END, AugmentedMarkovModel, Sequences
+from ensue import AugmentedMarkovModel, Sequences
 from ensue.cli import run
 
 TRIPS = [["a", "x", "x", "c"], ["b", "x", "x", "d"]] * 50
@@ -32,21 +33,33 @@ def test_the_tables_of_a_small_machine():
     assert model.links(2) == model.links()[:2]
 
 
+@pytest.mark.parametrize("split", ["sequential", "binomial"])
+def test_no_more_visits_leave_a_link_than_came_by_it(split):
+    model = AugmentedMarkovModel(split).fit(story(2000))
+    unspent = Counter({(row["source"], row["target"]): row["count"] for row in model.links()})
+    for row in model.two_links():
+        unspent[row["source"], row["state"]] -= row["count"] * (row["source"] is not None)
+    assert min(unspent.values()) >= 0
+    assert sum(row["events"] for row in model.two_links()) == sum(map(len, story(2000)))
+
+
 def test_networkx_gets_the_tables():
     model = AugmentedMarkovModel().fit(Sequences(TRIPS, ends=True))
     graph = model.to_networkx()
     assert len(graph) == model.n_states_ + 1
-    [end] = [number for number, symbol in graph.nodes(data="symbol") if symbol is END]
+    [end] = [number for number, symbol in graph.nodes(data="symbol") if symbol == "<END>"]
     paths = networkx.all_simple_paths(graph, 0, end)
     spelled = sorted("".join(graph.nodes[n]["symbol"] for n in path[1:-1]) for path in paths)
     assert spelled == ["axc", "bxd"]
     assert sum(p for *_, p in graph.out_edges(0, data="probability")) == 1
+    networkx.write_graphml(graph, "graph.xml")
+    assert networkx.is_isomorphic(networkx.read_graphml("graph.xml"), graph)
 
 
 def test_labels_stay_text_in_dot():
     dot = AugmentedMarkovModel().fit(['"];x[label="', "back\\", "\\N&lt;", "a\nb"]).to_dot()
     for label in r"\"];x[label=\"", r"back\\", r"\\N&amp;lt;", r"a\\nb":
-        assert f'[label="{label}", ' in dot
+        assert f': {label}", ' in dot
 
 
 @pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
@@ -55,7 +68,12 @@ def test_graphviz_draws_each_label_as_it_is():
     dot = AugmentedMarkovModel().fit([*labels, None, "n"]).to_dot()
     svg = subprocess.run(["dot", "-Tsvg"], input=dot.encode(), capture_output=True, check=True)
     drawn = {text.text for text in ElementTree.fromstring(svg.stdout).iterfind(".//{*}text")}
-    assert drawn == {*labels, "start", "after a gap", "1"}
+    assert drawn == {
+        *(f"{n}: {label}" for n, label in enumerate(labels, 1)),
+        "start",
+        "after a gap",
+        "1",
+    }
 
 
 def test_the_command_line_shows_each_part(capsys):

@@ -96,6 +96,9 @@ def test_an_unfitted_model_is_fitted_by_its_first_event(make):
 
 
 def test_a_refused_label_changes_nothing(make):
+    fresh = make().stream(learn=True)
+    with pytest.raises(DataError, match="mixed types"):
+        feed(fresh, [1, 2, "x"])
     model = make().fit([1, 2, 1])
     stream, before = model.stream(learn=True), everything(model)
     for bad in "x", [1], b"1":

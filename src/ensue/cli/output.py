@@ -74,7 +74,9 @@ class Printer:
             return self.label(value)
         if isinstance(value, bool):
             return "yes" if value else "no"
-        return f"{value:,}" if isinstance(value, int) else f"{value:,.4f}"
+        if isinstance(value, int):
+            return f"{value:,}"
+        return f"{value:,.4f}" if abs(value) < 1e9 else f"{value:.4e}"
 
     def _csv_cell(self, value: Any) -> Any:
         """A leading apostrophe keeps a spreadsheet from running text as a formula."""

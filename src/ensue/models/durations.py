@@ -1,7 +1,7 @@
 """How much longer something will last, in events or in real time, given how long it has."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, timedelta
 from numbers import Real
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from ensue.errors import DataError, SettingError
 QUANTILES = (0.1, 0.5, 0.9)
 
 _FUZZ = 1 + 1e-9  # so that rounding does not push a quantile past a tie
+_EVENLY = math.sqrt(3) * np.arange(-15, 16, 2) / 16  # points with a deviation of about 1
 
 
 class Remaining(NamedTuple):
@@ -22,6 +23,15 @@ class Remaining(NamedTuple):
 
     mean: float
     quantiles: dict[float, float]
+
+
+class Timed(NamedTuple):
+    """Groups of visits of about one duration. Those not finished were cut short at it."""
+
+    mean: Floats
+    deviation: Floats
+    n_seen: Array
+    n_finished: Array
 
 
 def seconds(time: Any) -> float:
@@ -42,52 +52,49 @@ def seconds(time: Any) -> float:
     raise DataError(f"a time must be a finite number, a date or a duration, not {time!r:.60}")
 
 
-def events_left(spans: Array, stays: Floats, quantiles: Iterable[float]) -> Remaining:
-    """From the chance to stay at each event, which is constant within each span of events.
-
-    `stays` has one more place, for ever after.
-    """
-    spans = np.append(spans, np.inf)
-    throughout = stays**spans
-    reached = np.append(1, np.cumprod(throughout))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        lasted = np.where(stays < 1, stays * (1 - throughout) / (1 - stays), spans)
-    mean = float(reached[:-1][reached[:-1] > 0] @ lasted[reached[:-1] > 0])
+def events_left(stays: Floats, quantiles: Iterable[float]) -> Remaining:
+    """From the chance to stay at each coming event. The last holds for ever after."""
+    lasting, final = np.cumprod(stays), float(stays[-1])
+    beyond = lasting[-1] and (lasting[-1] * final / (1 - final) if final < 1 else math.inf)
 
     def quantile(still_there: float) -> float:
-        span = np.count_nonzero(reached[1:] > still_there)
-        if span == len(spans):
+        if lasting[-1] <= still_there:
+            return float(np.count_nonzero(lasting > still_there))
+        if final == 1:
             return math.inf
-        more = math.log(still_there / reached[span]) / math.log(stays[span] or 1e-300)
-        return float(spans[:span].sum() + max(math.ceil(more), 1) - 1)
+        return len(stays) - 1.0 + math.ceil(math.log(still_there / lasting[-1], final))
 
-    return Remaining(mean, {p: quantile((1 - p) * _FUZZ) for p in _checked(quantiles)})
+    return _remaining(lasting.sum() + beyond, quantile, quantiles)
 
 
-def time_left(
-    durations: Floats, n_seen: Array, n_finished: Array, waited: float, quantiles: Iterable[float]
-) -> Remaining:
-    """By Kaplan and Meier's estimate, from the visits seen and finished at rising durations.
+def time_left(visits: Timed, waited: float, quantiles: Iterable[float]) -> Remaining:
+    """By Kaplan and Meier's estimate, with each group of visits spread evenly around its mean.
 
-    Past the longest, the wait is exponential, at the overall rate of finishing.
+    Past the longest visit the wait is exponential. Its mean is that by which the longer half of
+    the visits passed their median, or the time that this visit is overdue if that is more.
     """
-    tail_mean = float(durations @ n_seen / n_finished.sum())
-    ahead = durations >= waited
-    waits, at_risk = durations[ahead] - waited, np.cumsum(n_seen[ahead][::-1])[::-1]
-    lasting = np.append(1, np.cumprod(1 - n_finished[ahead] / at_risk))
+    lengths = (visits.mean[:, None] + visits.deviation[:, None] * _EVENLY).clip(0).ravel()
+    order = np.argsort(lengths, kind="stable")
+    lengths = lengths[order]
+    seen, finished = (n.repeat(len(_EVENLY))[order] for n in (visits.n_seen, visits.n_finished))
+    middle = np.searchsorted(np.cumsum(finished), finished.sum() / 2)
+    excess = (lengths[middle:] - lengths[middle]) @ seen[middle:] / finished[middle:].sum()
+    tail_mean, ahead = max(float(excess), waited - lengths[-1]), lengths >= waited
+    waits, at_risk = lengths[ahead] - waited, np.cumsum(seen[ahead][::-1])[::-1]
+    lasting = np.append(1, np.cumprod(1 - finished[ahead] / at_risk))
     longest = float(waits.max(initial=0))
-    mean = float(-np.diff(lasting) @ waits + lasting[-1] * (longest + tail_mean))
 
     def quantile(still_there: float) -> float:
         if lasting[-1] > still_there:
-            return longest + tail_mean * math.log(lasting[-1] / still_there)
+            return float(longest + tail_mean * math.log(lasting[-1] / still_there))
         return float(waits[np.count_nonzero(lasting[1:] > still_there)])
 
-    return Remaining(mean, {p: quantile((1 - p) * _FUZZ) for p in _checked(quantiles)})
+    mean = -np.diff(lasting) @ waits + lasting[-1] * (longest + tail_mean)
+    return _remaining(mean, quantile, quantiles)
 
 
-def _checked(quantiles: Any) -> list[float]:
-    chances = list(quantiles) if isinstance(quantiles, Iterable) else [quantiles]
+def _remaining(mean: float, quantile: Callable[[float], float], quantiles: Any) -> Remaining:
+    chances: list[Any] = list(quantiles) if isinstance(quantiles, Iterable) else [quantiles]
     if not all(isinstance(p, Real) and 0 < float(p) < 1 for p in chances):
-        raise SettingError(f"quantiles must be numbers between 0 and 1, not {quantiles!r:.60}")
-    return [float(p) for p in chances]
+        raise SettingError(f"quantiles must be above 0 and below 1, not {quantiles!r:.60}")
+    return Remaining(float(mean), {float(p): quantile((1 - p) * _FUZZ) for p in chances})

@@ -10,12 +10,14 @@ from ensue.models.augmented.ledger import (
     EXIT,
     INITIAL,
     ROOT,
+    TIME,
     Ledger,
     add_cell,
     add_state,
     add_way,
     first_way,
     kind_of,
+    rung_width,
     value_of,
 )
 from ensue.models.augmented.machine import ONE_AGE, OWN, Machine, credit_cell, hazard_key
@@ -59,11 +61,14 @@ def test(ledger: Ledger, machine: Machine, link: int, rung: int) -> None:
             taken = machine.links.rows[find(machine.links, state, value_of(cell.key))].count
             _compare(ledger, cell.count, n_exits, taken, machine.rows[state].exits, BY_EXITS)
         number = cell.sibling
+    cell = cells[rung]
     if now.keeps_ages:
-        cell = cells[rung]
-        key = hazard_key(OWN, ONE_AGE, value_of(cell.key))
-        whole = machine.hazards.rows[find(machine.hazards, state, key)]
-        trials, all_trials = cell.count + cell.stays, whole.left + whole.stayed
+        age = value_of(cell.key)
+        whole = machine.hazards.rows[find(machine.hazards, state, hazard_key(OWN, ONE_AGE, age))]
+        trials, all_trials = (
+            cell.count + cell.finished,
+            whole.left + whole.stayed // rung_width(age),
+        )
         _compare(ledger, cell.count, trials, whole.left, all_trials, BY_DWELL)
 
 
@@ -135,19 +140,18 @@ def _hand_over(ledger: Ledger, giver: int, taker: int, part: int, whole: int, st
     while number:
         all_stays += cells[number].stays * (kind_of(cells[number].key) == AGE)
         number = cells[number].sibling
-    exits = left = stayed = 0
+    passed, stayed = (0, 0, 0), 0  # the running count of each kind, and of the rungs' stays
     number = ledger.ways.rows[giver].newest_cell
     while number:
-        cell, count, moved_stays, finished = cells[number], 0, 0, 0
-        if kind_of(cell.key) == EXIT:
-            count = _share(exits + cell.count, part, whole) - _share(exits, part, whole)
-            moved_stays = _share(cell.stays, count, cell.count)
-            finished, exits = _share(cell.finished, count, cell.count), exits + cell.count
-        elif kind_of(cell.key) == AGE:
-            count = _share(left + cell.count, part, whole) - _share(left, part, whole)
+        cell, kind = cells[number], kind_of(cells[number].key)
+        count = _share(passed[kind] + cell.count, part, whole) - _share(passed[kind], part, whole)
+        passed = _added(passed, kind, cell.count)
+        moved_stays = _share(cell.stays, count, cell.count)
+        finished = _share(cell.finished, count, cell.count)
+        if kind == AGE:
             moved_stays = _share(stayed + cell.stays, stays, all_stays)
             moved_stays -= _share(stayed, stays, all_stays)
-            left, stayed = left + cell.count, stayed + cell.stays
+            finished, stayed = _share(cell.finished, moved_stays, cell.stays), stayed + cell.stays
         if count or moved_stays:
             twin = cells[add_cell(ledger, taker, cell.key)]
             twin.target, twin.count, twin.stays = cell.target, count, moved_stays
@@ -156,6 +160,16 @@ def _hand_over(ledger: Ledger, giver: int, taker: int, part: int, whole: int, st
             cell.count, cell.stays = cell.count - count, cell.stays - moved_stays
             cell.finished, cell.spread = cell.finished - finished, cell.spread - twin.spread
         number = cell.sibling
+
+
+@helper
+def _added(totals: tuple[int, int, int], kind: int, count: int) -> tuple[int, int, int]:
+    exits, ages, times = totals
+    return (
+        exits + count * (kind == EXIT),
+        ages + count * (kind == AGE),
+        times + count * (kind == TIME),
+    )
 
 
 @helper

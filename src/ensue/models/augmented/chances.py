@@ -4,9 +4,19 @@ The arguments `without` leave one counted event out,
 so that tuning measures the very formulas that predict.
 """
 
+from typing import Any
+
 from ensue.compiled import helper
-from ensue.models.augmented.ledger import INITIAL, ROOT, UNKNOWN
-from ensue.models.augmented.machine import ANY_AGE, OWN, Machine, hazard_key, hazard_owner
+from ensue.models.augmented.ledger import INITIAL, ROOT, UNKNOWN, ages_to_go
+from ensue.models.augmented.machine import (
+    ANY_AGE,
+    ONE_AGE,
+    OWN,
+    POOLED,
+    Machine,
+    hazard_key,
+    hazard_owner,
+)
 from ensue.models.keyed import find
 from ensue.models.smoothing import LEAST
 
@@ -21,7 +31,7 @@ def leaving_odds(
 ) -> float:
     """Each count shrinks to a coarser one, and a state to the shape of its symbol's hazard."""
     facts = machine.facts[0]
-    left, stayed = facts.left - without_left, facts.stayed - without_stayed
+    left, stayed = facts.left - without_left, max(facts.stayed - without_stayed, 0)
     odds = (left + 0.5) / (stayed + 0.5)
     above = (odds, odds, odds)
     for scope in range(1 + machine.rows[machine.states[state].first].is_split):
@@ -31,7 +41,7 @@ def leaving_odds(
             prior = above[level] * ratio
             strength = machine.parameters[HAZARD_STRENGTH + scope, level] / (1 + prior)
             odds = cell.left - without_left + strength * prior
-            odds /= cell.stayed - without_stayed + strength
+            odds /= max(cell.stayed - without_stayed, 0) + strength
             ratio, found = odds / above[level], (found[1], found[2], odds)
         above = found if age else (odds, odds, odds)
     surest = 16.0 * (left + stayed + 1)  # six shrinkings of the same counts overstate them
@@ -41,6 +51,25 @@ def leaving_odds(
 @helper
 def stay_and_leave(machine: Machine, state: int, age: int) -> tuple[int, float, float]:
     """The state that predicts for this one, and its chances to stay and to leave."""
+    state, stay, leave = at_rung_end(machine, state, age)
+    stay, leave = along_rung(machine, age, stay, leave)
+    return state, stay, leave
+
+
+@helper
+def along_rung(machine: Machine, age: int, stay: float, leave: float) -> tuple[float, float]:
+    """The visits that leave from a rung are spread evenly over its ages."""
+    later = leave * ages_to_go(age) if abs(age) < machine.facts[0].oldest else 0.0
+    return (stay + later) / (1 + later), leave / (1 + later)
+
+
+@helper
+def at_rung_end(machine: Machine, state: int, age: int) -> tuple[int, float, float]:
+    """As `stay_and_leave`, for the last of the ages that share a rung."""
+    first = machine.states[state].first
+    if age > 0 and not find(machine.hazards, first, hazard_key(POOLED, ONE_AGE, age)):
+        # Windows that a run fills show its ages only as "at least".
+        age = -age if find(machine.hazards, first, hazard_key(POOLED, ONE_AGE, -age)) else age
     if machine.facts[0].is_smoothed:
         if state <= INITIAL:
             return state, 0.0, 1.0
@@ -57,9 +86,15 @@ def stay_and_leave(machine: Machine, state: int, age: int) -> tuple[int, float, 
 
 
 @helper
+def level_of(state: Any, parent: Any) -> Any:
+    """The column of the parameters for a state's exits."""
+    return (state != ROOT) * (1 + (parent != ROOT))
+
+
+@helper
 def shares(machine: Machine, state: int, total: int, distinct: int) -> tuple[float, float, float]:
     """A row's discount, the share of each count that it keeps, and the share that it passes on."""
-    level = 0 if state == ROOT else 1 + (machine.states[state].parent != ROOT)
+    level = level_of(state, machine.states[state].parent)
     discount, strength = machine.parameters[DISCOUNT, level], machine.parameters[STRENGTH, level]
     if total + strength == 0:
         return 0.0, 0.0, 0.0

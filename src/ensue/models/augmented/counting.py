@@ -17,6 +17,7 @@ from ensue.models.augmented.ledger import (
     UNKNOWN,
     Ledger,
     age_of,
+    ages_to_go,
     cell_of,
     finish,
     key_of,
@@ -35,23 +36,25 @@ NEEDS_CARE = -1.0  # in place of a surprise
 def _count(ledger: Ledger, symbol: int, time: float, weight: int, guess: int) -> int:
     """Move past an event. With a weight of 0 it is not counted. Returns the age cell used."""
     now, cells, rung = ledger.now[0], ledger.cells.rows, 0
+    if not math.isnan(time):
+        now.latest = time
     if now.step:
         way, age = ledger.ways.rows[unsigned(now.way)], age_of(now)
         key = key_of(AGE, rounded(age, EXACT_AGES))
         rung = cell_of(ledger, now.way, key, signed(way.first_rung))
-        if age <= 1:
+        if age == now.keeps_ages:
             way.first_rung = rung
         if symbol == now.symbol:
             cells[unsigned(rung)].stays += weight
             cells[unsigned(now.step)].stays += weight
             now.events += weight
-            now.length += now.length > 0
-            now.latest = now.latest if math.isnan(time) else time
+            cells[unsigned(rung)].finished += weight * (ages_to_go(age) == 0)
+            now.length += 1 if now.length > 0 else -1
             return rung
         cells[unsigned(rung)].count += weight
-        if weight and now.length:
+        if weight and now.length > 0:
             finish(cells[unsigned(now.step)], now.length)
-            _time_visit(ledger, now.latest if math.isnan(time) else time, not math.isnan(time))
+            _time_visit(ledger, not math.isnan(time))
     now.events += weight
     now.step = cell_of(ledger, now.way, key_of(EXIT, symbol), guess)
     step = cells[unsigned(now.step)]
@@ -61,16 +64,15 @@ def _count(ledger: Ledger, symbol: int, time: float, weight: int, guess: int) ->
         step.target = step.target or binomial.link_from(ledger, state, symbol)
     elif step.count & (step.count - 1) == 0 or not step.target:  # at each doubling
         step.target = next_way(ledger, now.way, symbol, max(step.count, 1))
-    now.length, now.way = now.way != UNKNOWN, step.target
-    now.entered = now.latest = time
+    now.length, now.way, now.entered = (-1 if now.way == UNKNOWN else 1), step.target, time
     leave_trail(ledger, symbol)
     return rung
 
 
 @helper
-def _time_visit(ledger: Ledger, until: float, is_finished: bool) -> None:
+def _time_visit(ledger: Ledger, is_finished: bool) -> None:
     now = ledger.now[0]
-    duration = until - now.entered
+    duration = now.latest - now.entered
     if duration < math.inf and (duration > 0 or is_finished):
         cell = ledger.cells.rows[cell_of(ledger, now.way, time_key(duration), signed(0))]
         cell.count += 1
@@ -82,12 +84,12 @@ def _time_visit(ledger: Ledger, until: float, is_finished: bool) -> None:
 def _cut(ledger: Ledger, mark: int) -> None:
     """Stop following the present visit, for a `START` or a `GAP`."""
     now = ledger.now[0]
-    if now.length:
-        _time_visit(ledger, now.latest, False)
+    if now.length > 0:
+        _time_visit(ledger, False)
     if now.symbol != mark:
         leave_trail(ledger, mark)
     now.way, now.step, now.length = (INITIAL if mark == START else UNKNOWN), 0, 0
-    now.entered = now.latest = math.nan
+    now.entered, now.latest = math.nan, (math.nan if mark == START else now.latest)
 
 
 @helper
@@ -102,7 +104,9 @@ def _count_live(ledger: Ledger, machine: Machine, symbol: int, time: float, gues
         if stays or state == UNKNOWN:
             break
     if rung:
-        credit_age(machine, state, age, 1 - stays, signed(stays))
+        credit_age(
+            machine, state, age, 1 - stays, signed(stays), signed(stays and not ages_to_go(age))
+        )
         if now.is_binomial and not stays:
             binomial.test(ledger, machine, way, rung)
 

@@ -67,7 +67,7 @@ def by_dwell(ledger: Ledger, is_state: Array, held: Integers, way: int, least: f
     number = signed(ledger.ways.rows[way].newest_cell)
     while number:
         left, stayed, age = held[number, 0], held[number, 1], value_of(cells[number].key)
-        if kind_of(cells[number].key) == AGE and age and left + stayed:
+        if kind_of(cells[number].key) == AGE and age > 0 and left + stayed:
             pooled = state_cell(ledger, is_state, number)
             all_left, all_stayed = held[pooled, 0] + apart * left, held[pooled, 1] + apart * stayed
             trials, all_trials = left + stayed, all_left + all_stayed

@@ -19,8 +19,8 @@ def to_networkx(states: list[Record], links: list[Record]) -> Any:
         raise EnsueError("to_networkx needs NetworkX; pip install networkx") from None
     graph = networkx.DiGraph()
     graph.add_nodes_from((number, {"state": number}) for number in _entries(links))
-    graph.add_nodes_from((state["state"], state) for state in states)
-    graph.add_edges_from((link["source"], link["target"], link) for link in links)
+    graph.add_nodes_from((state["state"], _attributes(state)) for state in states)
+    graph.add_edges_from((link["source"], link["target"], _attributes(link)) for link in links)
     return graph
 
 
@@ -28,8 +28,10 @@ def to_dot(states: list[Record], links: list[Record]) -> str:
     lines = ["rankdir=LR", "node [shape=box, style=rounded]"]
     lines += [f'{number} [label="{_ENTRIES[number]}", shape=plain]' for number in _entries(links)]
     for state in states:
-        *earlier, symbol = [_text(label) for label in state["history"] if label is not None]
-        label = symbol + f"\\nafter {' > '.join(earlier)}" * bool(earlier)
+        *earlier, symbol = _names(state["history"])
+        label = f"{state['state']}: {_text(symbol)}"
+        if earlier:
+            label += "\\nafter " + " > ".join(map(_text, earlier))
         if state["dwell_mean"] not in (None, 1):
             label += f"\\nlasts {state['dwell_mean']:.3g}"
         outlines = 1 + (state["symbol"] is END)
@@ -42,10 +44,23 @@ def to_dot(states: list[Record], links: list[Record]) -> str:
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 
+def _attributes(row: Record) -> Record:
+    """Only numbers and text, so that NetworkX can write any of its formats."""
+    plain = {name: "<END>" if value is END else value for name, value in row.items()}
+    if "history" in row:
+        plain["history"] = " > ".join(_names(row["history"]))
+    return {name: value for name, value in plain.items() if value is not None}
+
+
+def _names(history: tuple[Any, ...]) -> list[str]:
+    labels = history[1:] if history[0] is None else ("the start", *history)
+    return ["a gap" if label is None else str(label) for label in labels]
+
+
 def _entries(links: list[Record]) -> list[int]:
     return sorted({link["source"] for link in links} & _ENTRIES.keys())
 
 
-def _text(label: Any) -> str:
-    text = str(label)[:_LONGEST_LABEL]
+def _text(label: str) -> str:
+    text = label[:_LONGEST_LABEL]
     return (text if text.isprintable() else repr(text)[1:-1]).translate(_ESCAPES)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Self
 
 import numpy as np
@@ -16,8 +15,8 @@ from ensue.models.augmented import binomial, counting, sequential, tuning
 from ensue.models.augmented.ledger import (
     FIRST,
     INITIAL,
-    OLDEST,
     Ledger,
+    age_of,
     blank_ledger,
     copied,
     recoded,
@@ -45,15 +44,20 @@ class Rules:
         one_of("dwell", self.dwell, "learned", "geometric")
         one_of("smoothing", self.smoothing, "auto", None)
         whole_number("max_states", self.max_states, 1, MOST_STATES)
-        if not isinstance(self.c, Real) or not 0 < float(self.c) < math.inf:
+        is_number = isinstance(self.c, int | float | np.number) and not isinstance(self.c, bool)
+        if not is_number or not 0 < self.c < math.inf:
             raise SettingError(f"c must be a number above 0, such as 2 or 3, not {self.c!r}")
+
+    @property
+    def is_binomial(self) -> bool:
+        return self.split == "binomial"
 
 
 class Learner:
     def __init__(self, rules: Rules, alphabet: Alphabet, ledger: Ledger, parameters: Floats):
         self.rules, self.alphabet, self.ledger = rules, alphabet, ledger
         now = ledger.now[0]
-        now["is_binomial"], now["keeps_ages"] = rules.split == "binomial", rules.dwell == "learned"
+        now["is_binomial"], now["keeps_ages"] = rules.is_binomial, rules.dwell == "learned"
         now["c"], now["max_states"] = rules.c, rules.max_states
         self._schedule()
         self.machine = build(ledger, parameters, len(alphabet) + (not alphabet.closed))
@@ -76,8 +80,7 @@ class Learner:
     def place(self) -> Codes:
         """The present state and age, as a predictor's states."""
         now = self.ledger.now[0]
-        age = min(now["length"], OLDEST) * now["keeps_ages"]
-        return np.array([[self.ledger.ways.rows["state"][now["way"]], age]], np.int32)
+        return np.array([[self.ledger.ways.rows["state"][now["way"]], age_of(now)]], np.int32)
 
     def copy(self, rules: Rules | None = None) -> Self:
         parameters = self.machine.parameters.copy()
@@ -105,7 +108,7 @@ class Learner:
 
     def learn(self, sequences: Sequences, last_only: bool = False) -> None:
         """Count whole sequences, whose labels must be in the alphabet."""
-        is_live, guesses = self.rules.split == "binomial", np.zeros(GUESSES, np.int32)
+        is_live, guesses = self.rules.is_binomial, np.zeros(GUESSES, np.int32)
         count = counting.count_batch_live if is_live else counting.count_batch
         counting.cut(self.ledger, START)
         for symbols, times in _batches(sequences, self.alphabet):
@@ -123,7 +126,7 @@ class Learner:
             binomial.split(self.ledger, self.machine)
         if now["events"] >= now["review_at"]:
             number = self._schedule()
-            if self.rules.split == "sequential":
+            if not self.rules.is_binomial:
                 self.ledger = sequential.review(self.ledger, number)
             if self.rules.smoothing or is_live:
                 self._rebuild()

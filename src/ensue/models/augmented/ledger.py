@@ -12,7 +12,8 @@ EXIT
     of the visits that followed: their `stays`, and the moments of the `finished` ones' lengths.
 AGE
     At an age, in events, `count` visits left and `stays` went on. So a visit that is cut short
-    counts for as long as it lasted. Age 0 is for visits whose age is unknown or not kept.
+    counts for as long as it lasted. Such a cell is a *rung*. High ages share one, and `finished`
+    visits outlasted it. Age -n is at least n, after a gap; all are 0 if ages are not kept.
 TIME
     `count` visits were seen for about this long in real time, with the `finished` ones' moments.
 """
@@ -22,7 +23,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensue.arrays import Array, Codes, Floats, Integers
+from ensue.arrays import Array, Codes, Floats
 from ensue.compiled import helper, signed, unsigned
 from ensue.data.alphabet import GAP, START
 from ensue.models.keyed import Table, add, append, find, record, table_of
@@ -74,9 +75,9 @@ NOW = record(
     way=i8,
     step=i8,  # the exit cell that began the present visit, or 0 if there is none
     symbol=i8,
-    length=i8,  # of the present visit, or 0 if it began unseen
-    entered=f8,  # its first and latest times, or NaN
-    latest=f8,
+    length=i8,  # of the present visit, negative if it began unseen
+    entered=f8,  # its time, or NaN
+    latest=f8,  # the sequence's latest time
     split_reason=i8,  # of a binomial split that is due
     split_evidence=f8,
     bits=f8,  # of the latest event
@@ -139,23 +140,26 @@ def value_of(key: Any) -> Any:
 def rounded(age: int, exact_below: int) -> int:
     """An age without its low bits, so that each doubling has `exact_below / 2` values."""
     shift = 0
-    while age >> shift >= exact_below:
+    while abs(age) >> shift >= exact_below:
         shift += 1
-    return age >> shift << shift
+    return (abs(age) >> shift << shift) * (-1 if age < 0 else 1)
 
 
-def age_steps(age: int, oldest: int) -> Integers:
-    """An age, and the later ones at which its rounded value changes, up to the oldest."""
-    ages = [age]
-    while ages[-1] < oldest:
-        start = rounded(ages[-1], EXACT_AGES)
-        ages.append(start + max(rounded(start, 2) * 2 // EXACT_AGES, 1))
-    return np.array(ages)
+@helper
+def rung_width(age: int) -> int:
+    """How many ages share a rung with this one."""
+    return max(abs(rounded(age, 2)) * 2 // EXACT_AGES, 1)
+
+
+@helper
+def ages_to_go(age: int) -> int:
+    """How many later ages share its rung."""
+    return 0 if abs(age) < EXACT_AGES else rung_width(age) - 1 - abs(age) % rung_width(age)
 
 
 @helper
 def age_of(now: Any) -> int:
-    return min(now.length, OLDEST) * now.keeps_ages
+    return max(min(now["length"], OLDEST), -OLDEST) * now["keeps_ages"]
 
 
 @helper

@@ -4,7 +4,8 @@ A link's `support` is the number of states that back off to its owner and have t
 a state that others back off to learns from them what is possible, as in Kneser-Ney smoothing.
 
 Hazards count who left and who stayed: at any age, in an octave of ages, and at one age. Each is
-kept for the state, and pooled over all of its symbol's states under the first of them.
+kept for the state, and pooled over all of its symbol's states under the first of them. On a rung
+of many ages, only the visits that outlasted it count as stays: so if none did, none will.
 """
 
 from typing import NamedTuple
@@ -25,6 +26,7 @@ from ensue.models.augmented.ledger import (
     i8,
     kind_of,
     rounded,
+    rung_width,
     value_of,
 )
 from ensue.models.keyed import (
@@ -41,6 +43,7 @@ from ensue.models.keyed import (
 
 POOLED, OWN = range(2)
 ANY_AGE, OCTAVE, ONE_AGE = range(3)
+_N_KINDS = 6  # of hazard: each level in each scope
 
 # `chance`, `stay` and `leave` are where scoring remembers its results, once counting is over.
 LINK = record(owner=i4, key=i4, target=i4, sibling=i4, count=i8, support=i8, chance=f8)
@@ -117,7 +120,7 @@ def weights_of(links: Array) -> Integers:
 
 def finest_hazards(machine: Machine) -> Integers:
     """The numbers of the hazards that are of one state at one age."""
-    return np.flatnonzero(machine.hazards.filled["key"] % 6 == hazard_key(OWN, ONE_AGE, 0))
+    return np.flatnonzero(machine.hazards.filled["key"] % _N_KINDS == hazard_key(OWN, ONE_AGE, 0))
 
 
 def n_free(machine: Machine) -> int:
@@ -130,12 +133,12 @@ def n_free(machine: Machine) -> int:
 @helper
 def hazard_key(scope: int, level: int, age: int) -> int:
     cell = 0 if level == ANY_AGE else rounded(age, 2 if level == OCTAVE else EXACT_AGES)
-    return (cell * 3 + level) * 2 + scope
+    return cell * _N_KINDS + level * 2 + scope
 
 
 @helper
 def hazard_age(key: int) -> int:
-    return key // 6
+    return key // _N_KINDS
 
 
 @helper
@@ -162,11 +165,13 @@ def credit_exits(machine: Machine, state: int, symbol: int, count: int) -> None:
 
 
 @helper
-def credit_age(machine: Machine, state: int, age: int, left: int, stayed: int) -> None:
+def credit_age(
+    machine: Machine, state: int, age: int, left: int, stayed: int, outlasted: int
+) -> None:
     facts = machine.facts[0]
     facts.left += left
     facts.stayed += stayed
-    while facts.oldest <= age:
+    while facts.oldest <= abs(age):
         facts.oldest *= 2
     for scope in range(2):
         owner = hazard_owner(machine, scope, state)
@@ -174,7 +179,8 @@ def credit_age(machine: Machine, state: int, age: int, left: int, stayed: int) -
             key = hazard_key(scope, level, age)
             number = find(machine.hazards, owner, key) or add(machine.hazards, owner, key)
             machine.hazards.rows[number].left += left
-            machine.hazards.rows[number].stayed += stayed
+            stays = outlasted * rung_width(age) if level == ONE_AGE else stayed
+            machine.hazards.rows[number].stayed += stays
 
 
 @helper
@@ -184,7 +190,8 @@ def credit_cell(ledger: Ledger, machine: Machine, number: int, sign: int) -> Non
     if kind == EXIT and cell.count and state != UNKNOWN:
         credit_exits(machine, state, value_of(cell.key), sign * cell.count)
     elif kind == AGE and cell.count + cell.stays:
-        credit_age(machine, state, value_of(cell.key), sign * cell.count, sign * cell.stays)
+        left, stayed, outlasted = sign * cell.count, sign * cell.stays, sign * cell.finished
+        credit_age(machine, state, value_of(cell.key), left, stayed, outlasted)
 
 
 @helper

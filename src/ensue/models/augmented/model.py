@@ -13,7 +13,7 @@ from ensue.errors import DataError, SettingError
 from ensue.models import durations
 from ensue.models.augmented import graph, stored
 from ensue.models.augmented.learner import Learner, Rules
-from ensue.models.augmented.ledger import INITIAL, UNKNOWN, age_steps, duration_of
+from ensue.models.augmented.ledger import INITIAL, UNKNOWN, duration_of
 from ensue.models.augmented.machine import n_free
 from ensue.models.augmented.prediction import predictor_of
 from ensue.models.augmented.reading import Reading, Record
@@ -137,13 +137,18 @@ class AugmentedMarkovModel(Model):
 
     def remaining(self, history: Any, quantiles: Iterable[float] = QUANTILES) -> Remaining:
         """How many more times a history's last symbol will repeat, given how often it has."""
-        predictor = self._fitted()
-        state, age = _visit(predictor, history)
-        ages = age_steps(age, predictor.tables.machine.facts["oldest"][0] if age else 0)
+        reading = self._read()
+        predictor, (state, age) = reading.predictor, _visit(reading.predictor, history)
+        if not reading.was_ever_left(state):
+            raise DataError(
+                "no visit to this symbol was seen to end; learn more, or with ends=True"
+            )
+        machine = predictor.tables.machine
+        ages = np.sign(age) * np.arange(abs(age), machine.facts["oldest"][0] + 1)
         places = np.column_stack([np.full(len(ages), state), ages]).astype(np.int32)
-        symbols = np.full(len(ages), predictor.tables.machine.states["symbol"][state])
+        symbols = np.full(len(ages), machine.states["symbol"][state])
         stays = np.exp2(-predictor.measure(places, symbols, np.empty(len(ages))))
-        return durations.events_left(np.diff(ages), stays, quantiles)
+        return durations.events_left(stays, quantiles)
 
     def remaining_time(
         self, history: Any, waited: Any = 0, quantiles: Iterable[float] = QUANTILES
@@ -162,7 +167,9 @@ class AugmentedMarkovModel(Model):
                 "learn from events with times, as from read(..., time=...)"
             )
         lengths = np.where(cells["finished"], cells["mean"], duration_of(cells["key"]))
-        return durations.time_left(lengths, cells["count"], cells["finished"], so_far, quantiles)
+        deviations = np.sqrt(cells["spread"] / cells["finished"].clip(1))
+        visits = durations.Timed(lengths, deviations, cells["count"], cells["finished"])
+        return durations.time_left(visits, so_far, quantiles)
 
     def best_start_log_probability(self, sequence: Any) -> float:
         """The report's probability of a sequence (section 2.5.2), as a natural log.

@@ -7,8 +7,16 @@ import numpy as np
 from ensue.arrays import Codes, Floats, Integers, running_total
 from ensue.compiled import helper, kernel, signed, unsigned
 from ensue.data.alphabet import GAP, Alphabet
-from ensue.models.augmented.chances import DISCOUNT, exit_chance, shares, stay_and_leave
-from ensue.models.augmented.ledger import EXACT_AGES, INITIAL, ROOT, UNKNOWN, rounded
+from ensue.models.augmented.chances import (
+    DISCOUNT,
+    along_rung,
+    at_rung_end,
+    exit_chance,
+    level_of,
+    shares,
+    stay_and_leave,
+)
+from ensue.models.augmented.ledger import INITIAL, ROOT, UNKNOWN
 from ensue.models.augmented.machine import ONE_AGE, OWN, Machine, hazard_key, in_rows, weights_of
 from ensue.models.keyed import fetch_row, fetch_slot, find
 from ensue.models.predictor import Predictor
@@ -26,7 +34,7 @@ def predictor_of(machine: Machine, alphabet: Alphabet) -> Predictor:
     """For a machine that will count no more."""
     machine = in_rows(machine)
     links, parents = machine.links.filled, machine.states["parent"]
-    levels = (links["owner"] != ROOT) * (1 + (parents[links["owner"]] != ROOT))
+    levels = level_of(links["owner"], parents[links["owner"]])
     kept = np.maximum(weights_of(links) - machine.parameters[DISCOUNT, levels], 0)
     return _predictor(machine, alphabet, running_total(kept, np.float64))
 
@@ -51,13 +59,13 @@ def _fill_background(machine: Machine, out: Floats) -> None:
 
 @helper
 def advance(tables: Tables, place: Codes, symbol: int) -> None:
-    machine, state, age = tables.machine, signed(place[0]), place[1]
+    machine, state, age = tables.machine, signed(place[0]), signed(place[1])
     if symbol == GAP:
         place[0], place[1] = UNKNOWN, 0
     elif symbol == machine.states[unsigned(state)].symbol:
-        place[1] = min(age + (age > 0), machine.facts[0].oldest)
+        place[1] += (signed(age > 0) - signed(age < 0)) * (abs(age) < machine.facts[0].oldest)
     else:
-        place[1] = machine.facts[0].keeps_ages and state != UNKNOWN
+        place[1] = machine.facts[0].keeps_ages * (-1 if state == UNKNOWN else 1)
         while True:
             target = machine.links.rows[unsigned(find(machine.links, state, symbol))].target
             if target or state == ROOT:
@@ -82,9 +90,10 @@ def probabilities(
         hazard, symbol = machine.hazards.rows[unsigned(number)], signed(symbols[event])
         stay, leave = hazard.stay, hazard.leave
         if not (stay > 0 and leave > 0):
-            state, stay, leave = stay_and_leave(machine, state, age)
+            state, stay, leave = at_rung_end(machine, state, age)
             if number and state == places[event, 0]:
                 hazard.stay, hazard.leave = stay, leave
+        stay, leave = along_rung(machine, age, stay, leave)
         number = find(machine.links, state, symbol)
         chance = machine.links.rows[unsigned(number)].chance
         if not chance:
@@ -113,7 +122,7 @@ def spread(tables: Tables, place: Codes, mass: Floats, touched: Codes) -> tuple[
 
 @helper
 def identify(tables: Tables, place: Codes) -> int:
-    return (signed(place[0]) << 32) + rounded(signed(place[1]), EXACT_AGES)
+    return (signed(place[0]) << 32) + place[1]
 
 
 @helper

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ensue.arrays import Array, Integers
+from ensue.arrays import Array, Integers, running_total
 from ensue.data.alphabet import GAP, START, Label
 from ensue.models.augmented.learner import Learner
 from ensue.models.augmented.ledger import (
@@ -88,13 +88,16 @@ class Reading:
     def two_links(self, limit: int | None) -> list[Record]:
         exits = self._cells(EXIT)
         sources = self._ways["owner"][exits["owner"]]
-        if self.learner.rules.split != "binomial":
+        if not self.learner.rules.is_binomial:
             sources = self._ways["state"][sources]
-        pairs, groups = np.unique(
-            sources.astype(np.int64) * len(self._links) + self._link_of_exit, return_inverse=True
-        )
-        elements = summed(exits, groups, len(pairs))
-        elements["owner"], elements["key"] = np.divmod(pairs, len(self._links))
+        elements = self._elements(exits, sources, self._link_of_exit)
+        excess = self._excess(elements)
+        if excess["count"].any():
+            for field in "count", "stays", "finished", "spread":
+                elements[field] -= excess[field]
+            parts = np.append(elements, excess)
+            parts = parts[parts["count"] + parts["stays"] > 0]
+            elements = self._elements(parts, parts["owner"], parts["key"])
         records = []
         for element in _commonest(elements, limit):
             link = self._links[element["key"]]
@@ -122,6 +125,11 @@ class Reading:
         """For each state, whether any event has followed it."""
         return self._ages["count"] + self._ages["stays"] > 0
 
+    def was_ever_left(self, state: int) -> bool:
+        """Whether any visit to a state's symbol has been seen to end."""
+        symbols = self._states["symbol"]
+        return bool(self._ages["count"][symbols == symbols[state]].any())
+
     def timed(self, state: int, least: int) -> Array:
         """A state's time cells, or all of its symbol's if it has too few finished visits."""
         cells = self._time_cells
@@ -132,6 +140,37 @@ class Reading:
         sums = summed(cells, groups, len(keys))
         sums["key"] = keys
         return sums
+
+    def _elements(self, cells: Array, sources: Array, links: Array) -> Array:
+        """Cells summed by the state before, as their owner, and the link out, as their key."""
+        pairs = sources.astype(np.int64) * len(self._links) + links
+        pairs, groups = np.unique(pairs, return_inverse=True)
+        elements = summed(cells, groups, len(pairs))
+        elements["owner"], elements["key"] = np.divmod(pairs, len(self._links))
+        return elements
+
+    def _excess(self, elements: Array) -> Array:
+        """The share of each element that its link in cannot account for, with no owner.
+
+        Visits from before a context was watched seem to come from a shorter context's state.
+        """
+        links, owners = self._links, elements["owner"].astype(np.int64)
+        ins, firsts, groups = np.unique(
+            owners << 32 | links["owner"][elements["key"]], return_index=True, return_inverse=True
+        )
+        paths = (links["owner"].astype(np.int64) << 32 | links["target"]).tolist()
+        entered = dict(zip(paths, links["count"].tolist(), strict=True))
+        totals = np.bincount(groups, elements["count"])
+        unexplained = (totals - [entered.get(path, 0) for path in ins.tolist()]).clip(0)
+        shares = (unexplained / totals.clip(1))[groups] * (owners != ROOT)
+        passed = running_total(elements["count"])
+        before, after = (ends - passed[firsts][groups] for ends in (passed[:-1], passed[1:]))
+        excess = elements.copy()
+        excess["owner"], excess["count"] = ROOT, np.rint(after * shares) - np.rint(before * shares)
+        for field in "stays", "finished":
+            excess[field] = np.rint(elements[field] * excess["count"] / elements["count"].clip(1))
+        excess["spread"] *= excess["finished"] / elements["finished"].clip(1)
+        return excess
 
     def _cells(self, kind: int) -> Array:
         cells = self.learner.ledger.cells.filled
@@ -188,16 +227,16 @@ class Reading:
 
     def _identity(self, state: int) -> Record:
         symbol = self._labels[self._states["symbol"][state]]
-        is_context = self.learner.rules.split != "binomial"
+        is_context = not self.learner.rules.is_binomial
         history = self._history(self._states["way"][state]) if is_context else (None, symbol)
         return {"state": _shown(state), "symbol": symbol, "history": history}
 
     def _history(self, way: int) -> tuple[Label, ...]:
         """A way's visits, oldest first. As in any history, None is a past that is unknown."""
         ways, codes = self._ways, []
-        if self.learner.rules.split == "binomial":
+        if self.learner.rules.is_binomial:
             codes = [self._states["symbol"][ways["owner"][way]], ways["key"][way]]
-        while way != ROOT and self.learner.rules.split != "binomial":
+        while way != ROOT and not self.learner.rules.is_binomial:
             codes, way = [ways["key"][way], *codes], ways["owner"][way]
         return tuple(self._labels_of(codes[1:] if codes[0] == START else [GAP, *codes]))
 

@@ -66,8 +66,8 @@ def restore(contents: Contents, alphabet: Alphabet) -> Learner:
     for name in (*_COUNTERS, *_TIMES):
         value = contents.facts["now"][name]
         ledger.now[name] = math.nan if value is None and name in _TIMES else value
-    _check_structure(ledger, len(alphabet), rules.split == "binomial")
-    _check_counts(ledger, len(alphabet), rules.split == "binomial")
+    _check_structure(ledger, len(alphabet), rules.is_binomial)
+    _check_counts(ledger, len(alphabet), rules.is_binomial)
     _thread(ledger)
     return Learner(rules, alphabet, ledger, parameters)
 
@@ -111,7 +111,7 @@ def _check_structure(ledger: Ledger, n_symbols: int, is_binomial: bool) -> None:
     require(_within(now["way"], 1, len(ways)) and now["symbol"] == ways["key"][now["way"]], "place")
     require(_within(now["step"], 0, len(ledger.cells.filled)), "place")
     require((now["step"] > 0) == (now["way"] > INITIAL), "place")
-    require(all(_within(now[name], 0, _MOST) for name in ("events", "visits", "length")), "place")
+    require(all(_within(now[name], 0, _MOST) for name in ("events", "visits")), "place")
 
 
 def _check_counts(ledger: Ledger, n_symbols: int, is_binomial: bool) -> None:
@@ -119,6 +119,7 @@ def _check_counts(ledger: Ledger, n_symbols: int, is_binomial: bool) -> None:
     cells, n_ways = ledger.cells.filled[1:], len(ledger.ways.filled)
     kinds, values, owners = kind_of(cells["key"]), value_of(cells["key"]), cells["owner"]
     require(_within(owners, 1, n_ways) and _within(kinds, EXIT, TIME + 1), "cells")
+    values = np.where(kinds == AGE, np.abs(values), values)
     require(_within(values, 0, np.array([n_symbols, OLDEST + 1, 1 << 16])[kinds]), "cells")
     require(_within(cells["target"], 0, n_ways), "cells")
     require(all(_within(cells[f], 0, _MOST) for f in ("count", "stays", "finished")), "cells")

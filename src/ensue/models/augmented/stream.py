@@ -5,14 +5,27 @@ import threading
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ensue.compiled import entry_point
-from ensue.data.alphabet import END, GAP, START, Alphabet, Label, in_natural_order, plain
+from ensue.data.alphabet import (
+    END,
+    GAP,
+    START,
+    Alphabet,
+    Label,
+    in_natural_order,
+    of_one_kind,
+    plain,
+)
 from ensue.errors import DataError, EnsueError, whole_number
 from ensue.models.augmented import counting
 from ensue.models.augmented.learner import Learner
 from ensue.models.augmented.prediction import passing_predictor
 from ensue.models.base import Model
 from ensue.models.durations import seconds
+
+_QUEUE_SHARE = 32  # `predict` leaves one label in so many unsorted, to lose ties
 
 
 class LearningStream:
@@ -43,7 +56,8 @@ class LearningStream:
             if symbol is END and math.isnan(moment):
                 moment = self._latest
             bits = self._observe(learner.ledger, learner.machine, code, moment)
-            self._latest = moment
+            if time is not None and moment == moment:  # which NaN is not
+                self._latest = moment
             if bits == counting.NEEDS_CARE:
                 bits = float(learner.ledger.now["bits"][0])
                 learner.care()
@@ -56,11 +70,14 @@ class LearningStream:
         k = whole_number("k", k, 1)
         with self._lock:
             self._check_open()
-            self._sort_alphabet()
-            learner = self._learner
+            if len(self._newcomers) * _QUEUE_SHARE > len(self._codes):
+                self._sort_alphabet()
+            learner, alphabet = self._learner, self._learner.alphabet
             if not learner.n_events:
                 return {}
-            return passing_predictor(learner.machine, learner.alphabet).likeliest(learner.place, k)
+            if self._newcomers:
+                alphabet = Alphabet(np.array(list(self._codes), object))
+            return passing_predictor(learner.machine, alphabet).likeliest(learner.place, k)
 
     def end(self) -> float:
         """Close the sequence and start the next. Returns `END`'s surprise, or 0 without ends."""
@@ -127,7 +144,7 @@ class LearningStream:
 
     def _widened(self, labels: list[Label]) -> Alphabet:
         alphabet = replace(self._learner.alphabet, ends=END in self._codes or END in labels)
-        return alphabet.union(Alphabet(in_natural_order(set(labels) - {END})))
+        return alphabet.union(Alphabet(in_natural_order(set(of_one_kind(labels)) - {END})))
 
     def _sort_alphabet(self) -> None:
         if self._newcomers:
@@ -136,4 +153,4 @@ class LearningStream:
 
     def _cut(self, mark: int) -> None:
         counting.cut(self._learner.ledger, mark)
-        self._latest = math.nan
+        self._latest = float(self._learner.ledger.now["latest"][0])

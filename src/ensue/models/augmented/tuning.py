@@ -7,7 +7,7 @@ import numpy as np
 from ensue.arrays import Array, Floats, Integers
 from ensue.compiled import helper, kernel, signed
 from ensue.models.augmented.chances import DISCOUNT, HAZARD_STRENGTH, exit_chance, leaving_odds
-from ensue.models.augmented.ledger import UNKNOWN
+from ensue.models.augmented.ledger import UNKNOWN, rung_width
 from ensue.models.augmented.machine import Machine, finest_hazards, hazard_age
 
 # The prior, on the logit of a discount or the log of a strength, decides while data is scarce.
@@ -51,12 +51,13 @@ def _log_likelihood(machine: Machine, cells: Integers, of_hazards: bool) -> floa
             total += link.count * math.log(chance)
             continue
         cell = machine.hazards.rows[number]
+        age = hazard_age(cell.key)
+        width = rung_width(age)
         for left in range(2):
-            count = cell.left if left else cell.stayed
+            count = cell.left if left else cell.stayed // width
             if count:
-                age = hazard_age(cell.key)
-                odds = leaving_odds(machine, signed(cell.owner), age, left, 1 - left)
-                total -= count * math.log1p(1 / odds if left else odds)
+                odds = leaving_odds(machine, signed(cell.owner), age, left, (1 - left) * width)
+                total -= count * math.log1p(1 / (odds * width) if left else odds * width)
     return total
 
 
