@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 
-from ensue import AugmentedMarkovModel, MarkovChain, MaxMarkovChain
+from ensue import AugmentedMarkovModel, Blend, MarkovChain, MaxMarkovChain, MixtureTransition
 
 # Every kind of model, in its main variants. The contract runs on each.
 VARIANTS = [
@@ -19,6 +19,10 @@ VARIANTS = [
     (MaxMarkovChain, {"search": "greedy", "by_lag": True}),
     (MaxMarkovChain, {"order": 2, "search": "hillclimb"}),
     (MaxMarkovChain, {"order": 2, "search": "exact"}),
+    (MixtureTransition, {}),
+    (MixtureTransition, {"order": 0}),
+    (MixtureTransition, {"order": 2, "per_lag": False}),
+    (Blend, {}),
     (AugmentedMarkovModel, {}),
     (AugmentedMarkovModel, {"dwell": "geometric"}),
     (AugmentedMarkovModel, {"split": "binomial", "max_states": 300}),

@@ -33,15 +33,27 @@ HISTORIES = [
 approx = partial(pytest.approx, rel=1e-9, abs=1e-12)
 
 
-@pytest.fixture(params=VARIANTS, ids=lambda variant: f"{variant[0].kind}{variant[1]}")
+UNSMOOTHED = [
+    (kind, options | {"smoothing": None})
+    for kind, options in VARIANTS
+    if "smoothing" in kind().get_params()
+]
+
+
+def name_of(variant):
+    return f"{variant[0].kind}{variant[1]}"
+
+
+@pytest.fixture(params=VARIANTS, ids=name_of)
 def make(request):
     kind, options = request.param
     return partial(kind, **options)
 
 
-@pytest.fixture(params=["auto", None])
-def model(make, request):
-    return make(smoothing=request.param)
+@pytest.fixture(params=VARIANTS + UNSMOOTHED, ids=name_of)
+def model(request):
+    kind, options = request.param
+    return kind(**options)
 
 
 def behaviour(model):
@@ -148,8 +160,9 @@ def test_smoothing_leaves_nothing_impossible(make):
     assert np.isfinite(model.surprise([*"cbaacq"])).all()
 
 
-def test_without_smoothing_a_new_symbol_is_impossible(make):
-    assert make(smoothing=None).fit(LOG).surprise(["a", "q"])[1] == math.inf
+@pytest.mark.parametrize("variant", UNSMOOTHED, ids=name_of)
+def test_without_smoothing_a_new_symbol_is_impossible(variant):
+    assert variant[0](**variant[1]).fit(LOG).surprise(["a", "q"])[1] == math.inf
 
 
 def test_a_closed_alphabet_is_remembered(model):
@@ -257,7 +270,7 @@ def test_scikit_learn_tools_work(make):
     log = Sequences(LOG, ends=True)
     scores = cross_val_score(make(), log, cv=4)
     assert scores[0] == approx(make().fit(log[10:]).score(log[:10]))
-    search = GridSearchCV(make(), {"smoothing": ["auto"]}, cv=2).fit(LOG)
+    search = GridSearchCV(make(), {k: [v] for k, v in make().get_params().items()}, cv=2).fit(LOG)
     assert search.best_estimator_.score(OTHER) == make().fit(LOG).score(OTHER)
 
 

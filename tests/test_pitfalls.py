@@ -9,7 +9,14 @@ import pytest
 from samples import AWKWARD
 
 import ensue
-from ensue import AugmentedMarkovModel, MarkovChain, MaxMarkovChain, Sequences
+from ensue import (
+    AugmentedMarkovModel,
+    Blend,
+    MarkovChain,
+    MaxMarkovChain,
+    MixtureTransition,
+    Sequences,
+)
 from ensue.models.sampling import sample
 
 
@@ -18,7 +25,15 @@ def augmented(order=None, **settings):
     return AugmentedMarkovModel(dwell="geometric" if settings else "learned", **settings)
 
 
-pytestmark = pytest.mark.parametrize("kind", [MarkovChain, MaxMarkovChain, augmented])
+def blend(order=None, smoothing="auto"):
+    if smoothing is None:
+        pytest.skip("exact probabilities need a model without smoothing")
+    return Blend()
+
+
+pytestmark = pytest.mark.parametrize(
+    "kind", [MarkovChain, MaxMarkovChain, MixtureTransition, augmented, blend]
+)
 
 
 def log(text):

@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from ensue import datasets as datasets
+    from ensue.analysis.comparing import compare as compare
     from ensue.counts.counts import Counts as Counts
     from ensue.counts.counts import count as count
     from ensue.data.alphabet import END as END
@@ -14,19 +15,24 @@ if TYPE_CHECKING:
     from ensue.data.sequences import Sequences as Sequences
     from ensue.errors import EnsueError as EnsueError
     from ensue.models.augmented.model import AugmentedMarkovModel as AugmentedMarkovModel
+    from ensue.models.blend.model import Blend as Blend
     from ensue.models.catalogue import load as load
     from ensue.models.chain.model import MarkovChain as MarkovChain
     from ensue.models.maxchain.model import MaxMarkovChain as MaxMarkovChain
+    from ensue.models.mixture.model import MixtureTransition as MixtureTransition
 
 # Names load on first use, so that `import ensue` does not pay for Numba and Polars.
 _HOMES = {
     "AugmentedMarkovModel": "models.augmented.model",
+    "Blend": "models.blend.model",
     "Counts": "counts.counts",
     "END": "data.alphabet",
     "EnsueError": "errors",
     "MarkovChain": "models.chain.model",
     "MaxMarkovChain": "models.maxchain.model",
+    "MixtureTransition": "models.mixture.model",
     "Sequences": "data.sequences",
+    "compare": "analysis.comparing",
     "count": "counts.counts",
     "load": "models.catalogue",
     "read": "data.files",

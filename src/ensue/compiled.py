@@ -26,11 +26,17 @@ _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 # Casts for kernels. Indexing by an unsigned number skips the check for a negative one.
 signed = cast(Callable[[Any], int], np.int64)
 unsigned = cast(Callable[[Any], int], np.uint64)
+single = cast(Callable[[Any], float], np.float32)
 
 
 def helper(function: Function) -> Function:
     """Let kernels call a function. Python can still call it too, uncompiled."""
     return register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function)
+
+
+def shared_helper(function: Function) -> Function:
+    """A helper so large that its callers share one copy, which saves time in compiling."""
+    return kernel(function, no_cpython_wrapper=True)
 
 
 def view_helper(function: Function) -> Function:
@@ -77,11 +83,25 @@ def prefetch(_: Any, array: Any, row: Any) -> Any:
     return numba.void(array, row), generate
 
 
+def on_stack(fields: np.dtype[Any]) -> Callable[[], Any]:
+    """A function that gives a kernel or helper one uncleared record, until that one returns."""
+    kind = numba.from_dtype(fields)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        with builder.goto_entry_block():  # Numba's own `alloca_once` would clear it
+            space = builder.alloca(ir.ArrayType(ir.IntType(8), fields.itemsize))
+        space.align = 64
+        return builder.bitcast(space, context.get_value_type(kind))
+
+    return intrinsic(lambda _: (kind(), generate))
+
+
 def entry_point(compiled: Function, *arguments: Any) -> Function:
     """A kernel's machine code for arguments of these types, without the type check per call."""
     return cast(Any, compiled).compile(tuple(numba.typeof(value) for value in arguments))
 
 
+@functools.cache
 def _fingerprint(function: Callable[..., Any]) -> int:
     """A checksum of the files that hold a function and all of ours that it calls."""
     checksum = _file_checksum(function.__code__.co_filename)
@@ -90,6 +110,12 @@ def _fingerprint(function: Callable[..., Any]) -> int:
         callee = getattr(value, "py_func", value)
         if inspect.isfunction(callee) and callee.__module__.startswith("ensue."):
             checksum = zlib.crc32(_fingerprint(callee).to_bytes(4), checksum)
+        elif inspect.ismodule(value) and value.__name__.startswith("ensue."):
+            for name in function.__code__.co_names:  # as in `module.helper(...)`
+                member = getattr(value, name, None)
+                if inspect.isfunction(member := getattr(member, "py_func", member)):
+                    checksum = zlib.crc32(_fingerprint(member).to_bytes(4), checksum)
+            checksum = zlib.crc32(_file_checksum(value.__file__).to_bytes(4), checksum)
         elif isinstance(value, int | float):  # Numba freezes constants too
             checksum = zlib.crc32(repr(value).encode(), checksum)
     return checksum

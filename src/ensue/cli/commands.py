@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -10,6 +11,7 @@ import ensue
 from ensue.cli.output import Printer, Record
 from ensue.cli.progress import cleaning_up_if_interrupted, note, working
 from ensue.errors import DataError, SettingError, whole_number
+from ensue.models import KINDS
 
 if TYPE_CHECKING:
     from ensue.data.sequences import Sequences
@@ -33,6 +35,8 @@ def fit(files: list[str], output: str, ends: bool, kind: str, style: str, **sett
         model.fit(log)
     with working("saving"), cleaning_up_if_interrupted():
         model.save(output)
+    if not getattr(model, "converged_", True):
+        note("the fit did not converge; raise --max-iter")
     facts = {"sequences": len(log), "events": log.n_events, "saved_to": output}
     Printer((), style).facts(_summary(model) | facts)
 
@@ -59,8 +63,8 @@ def predict(
             printer.json(chances)
             return
         printer.records([{"symbol": label, "probability": p} for label, p in chances.items()])
-        if isinstance(model, ensue.MaxMarkovChain):
-            note(_reason(model, log))
+        if model.kind in _REASONS:
+            note(_REASONS[model.kind](model, log))
         return
     log = _read_like(model, files, False, columns)
     with working("predicting"):
@@ -132,6 +136,26 @@ def show(model_path: str, limit: int, part: str | None, style: str) -> None:
         note(f"these are the first {limit:,} rows; --limit 0 lists all")
 
 
+def compare(
+    files: list[str], ends: bool, orders: list[int] | None, seed: int, style: str, **columns: Any
+) -> None:
+    with working("reading"):
+        _start_numba()
+        log = ensue.read(files, ends=ends, **columns)
+    options: dict[str, Any] = {"orders": orders} if orders else {}
+    with working("comparing") as describe:
+        result = ensue.compare(log, seed=seed, progress=describe, **options)
+    printer = Printer((), style)
+    if printer.as_json:
+        facts = {name: getattr(result, name) for name in ("held_out", "verdict", "choice", "order")}
+        printer.json(facts | {"table": result.rows})
+    elif printer.as_csv:
+        printer.records(result.rows)
+        note(result.verdict)
+    else:
+        print(result)
+
+
 def demo() -> None:
     days = ensue.datasets.seattle_weather()[0]
     past, last_year, printer = days[:-365], days[-365:], Printer(())
@@ -164,7 +188,11 @@ def _configured(kind: str, options: dict[str, Any]) -> "Model":
         settings["smoothing"] = None
     model = model_class(kind)()
     for name in settings.keys() - model.get_params().keys():
-        raise SettingError(f"--{name.replace('_', '-')} does not apply to --model {kind}")
+        option = "one-matrix" if name == "per_lag" else name.replace("_", "-")
+        kinds = [other for other in KINDS if name in model_class(other)().get_params()]
+        raise SettingError(
+            f"--{option} does not apply to --model {kind}; it is for {' or '.join(kinds)}"
+        )
     return model.set_params(**settings)
 
 
@@ -233,3 +261,12 @@ def _reason(model: "ensue.MaxMarkovChain", history: Any) -> str:
     cause = "no earlier event" if why.lag is None else f"{why.symbol!r}, {why.lag} back,"
     events = "1 event" if why.evidence == 1 else f"{why.evidence:,} events"
     return f"{cause} decides, on the evidence of {events}"
+
+
+def _sources(model: "ensue.Blend", history: Any) -> str:
+    why = model.explain(history)
+    strongest = "; ".join(f"{s.source} ({s.bits:+.2f} bits)" for s in why.sources[:3])
+    return f"{why.predicts!r} rests most on: {strongest}"
+
+
+_REASONS: dict[str, Callable[..., str]] = {"max": _reason, "blend": _sources}

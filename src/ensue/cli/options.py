@@ -1,6 +1,6 @@
 """The commands' options. Each is named as the argument that its command takes."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from typing import NoReturn
 
 from ensue import __version__
@@ -24,12 +24,22 @@ def _fit(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", required=True, metavar="MODEL", help="the file to write")
     add("--ends", action="store_true", help="also learn when a sequence ends")
-    add("--model", dest="kind", choices=KINDS, default="max", help="default: max")
-    add("--order", type=int, metavar="K", help="events to look back: 3 for max, 1 for chain")
+    add("--model", dest="kind", choices=KINDS, default="blend", help="default: blend")
+    add(
+        "--order", type=int, metavar="K", help="events to look back: 3 for max and mtd, 1 for chain"
+    )
     add("--smoothing", choices=["auto", "none"], help="with none, an unseen step is impossible")
     add("--search", choices=["auto", "greedy", "hillclimb", "exact"], help="for max: how to rank")
     add("--by-lag", action="store_true", default=None, help="for max: rank (symbol, lag) pairs")
     add("--seed", type=int, help="for max: the seed of the search")
+    add(
+        "--one-matrix",
+        dest="per_lag",
+        action="store_false",
+        default=None,
+        help="for mtd: Raftery's form",
+    )
+    add("--max-iter", type=int, metavar="N", help="for mtd: the most steps of EM")
     add(
         "--split", choices=["sequential", "binomial"], help="for amm: binomial is the report's rule"
     )
@@ -78,11 +88,24 @@ def _show(parser: ArgumentParser) -> None:
     _add_formats(parser)
 
 
+def _compare(parser: ArgumentParser) -> None:
+    """Fit every model, and say which predicts held-out events best."""
+    _add_files(parser)
+    _add_columns(parser)
+    add = parser.add_argument
+    add("--ends", action="store_true", help="also predict when a sequence ends")
+    add("--orders", type=_numbers, metavar="K,K,...", help="default: 1,2,3,4,5")
+    add("--seed", type=int, default=0, help="of the resampling")
+    _add_formats(parser)
+
+
 def _demo(parser: ArgumentParser) -> None:
     """Learn four years of Seattle's weather, and forecast from it."""
 
 
-_COMMANDS = {add.__name__[1:]: add for add in (_fit, _predict, _score, _sample, _show, _demo)}
+_COMMANDS = {
+    add.__name__[1:]: add for add in (_fit, _predict, _score, _sample, _show, _compare, _demo)
+}
 
 
 def parse(arguments: list[str]) -> tuple[str, dict[str, object]]:
@@ -97,6 +120,13 @@ def parse(arguments: list[str]) -> tuple[str, dict[str, object]]:
         top.parse_args(arguments[:1] or ["--help"])
     # Only the command's own parser can take options between the symbols or files.
     return arguments[0], vars(commands.choices[arguments[0]].parse_intermixed_args(arguments[1:]))
+
+
+def _numbers(text: str) -> list[int]:
+    try:
+        return [int(part) for part in text.split(",")]
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a list of numbers, such as 1,2,3") from None
 
 
 def _add_model(parser: ArgumentParser) -> None:

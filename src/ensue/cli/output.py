@@ -8,14 +8,16 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
+from ensue import text
+
 Record = dict[str, Any]
 
 _FORMULA = re.compile(r"[=@\t\r]|[-+](?![0-9.]*$)")
 
 
-def printable(text: str) -> str:
+def printable(line: str) -> str:
     """Text with its control characters escaped, so that a label cannot steer the terminal."""
-    return text if text.isprintable() else repr(text)[1:-1]
+    return line if line.isprintable() else repr(line)[1:-1]
 
 
 class Printer:
@@ -40,7 +42,7 @@ class Printer:
             writer.writerow(records[0])
             writer.writerows([self._csv_cell(value) for value in row.values()] for row in records)
         elif records:
-            self._table(records)
+            print(text.table(records, self._cell, _holds_labels))
 
     def facts(self, facts: Record) -> None:
         """One record, a line for each field."""
@@ -56,27 +58,11 @@ class Printer:
     def label(self, label: Any) -> str:
         return printable(str(self._plain(label)))
 
-    def _table(self, records: list[Record]) -> None:
-        columns = []
-        for name in records[0]:
-            cells = [name.replace("_", " "), *(self._cell(name, row[name]) for row in records)]
-            is_number = not _holds_labels(name) and not isinstance(records[0][name], str | bool)
-            width = max(map(len, cells))
-            columns.append([(str.rjust if is_number else str.ljust)(c, width) for c in cells])
-        print("\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True)))
-
     def _cell(self, name: str, value: Any) -> str:
         if isinstance(value, tuple):
             return " > ".join("..." if v is None else self.label(v) for v in value) or "(start)"
-        if value is None:
-            return ""
-        if _holds_labels(name) or isinstance(value, str):
-            return self.label(value)
-        if isinstance(value, bool):
-            return "yes" if value else "no"
-        if isinstance(value, int):
-            return f"{value:,}"
-        return f"{value:,.4f}" if abs(value) < 1e9 else f"{value:.4e}"
+        is_label = value is not None and (_holds_labels(name) or isinstance(value, str))
+        return self.label(value) if is_label else text.cell(name, value)
 
     def _csv_cell(self, value: Any) -> Any:
         """A leading apostrophe keeps a spreadsheet from running text as a formula."""

@@ -5,13 +5,14 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from ensue.cli.output import printable
 
 _QUIET = 1.5  # seconds before work counts as long
+_WIDTH = 64  # of a line of progress, so that it covers the one before
 
 
 def note(text: str) -> None:
@@ -19,15 +20,20 @@ def note(text: str) -> None:
 
 
 @contextmanager
-def working(task: str) -> Iterator[None]:
-    """While a task is long, show its time: on a terminal in place, else now and then."""
+def working(task: str) -> Iterator[Callable[[str], None]]:
+    """While a task is long, show its time: on a terminal in place, else now and then.
+
+    It yields a function that names the part now in hand.
+    """
+    parts: list[str] = []
     done, started, on_terminal = threading.Event(), time.monotonic(), sys.stderr.isatty()
 
     def report() -> None:
         if done.wait(_QUIET):
             return
         while True:
-            line = f"ensue: {task} ({time.monotonic() - started:.0f} s)"
+            line = f"ensue: {': '.join([task, *parts[-1:]])} ({time.monotonic() - started:.0f} s)"
+            line = line.ljust(_WIDTH * on_terminal)
             print(line, end="\r" if on_terminal else "\n", file=sys.stderr, flush=True)
             if done.wait(0.25 if on_terminal else 10):
                 break
@@ -37,7 +43,7 @@ def working(task: str) -> Iterator[None]:
     reporter = threading.Thread(target=report, daemon=True)
     reporter.start()
     try:
-        yield
+        yield parts.append
     finally:
         done.set()
         reporter.join()

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ensue.arrays import Array, Floats
+from ensue.compiled import helper
 from ensue.data.alphabet import is_missing
 from ensue.errors import DataError, SettingError
 
@@ -32,6 +33,15 @@ class Timed(NamedTuple):
     deviation: Floats
     n_seen: Array
     n_finished: Array
+
+
+@helper
+def rounded(age: int, exact_below: int) -> int:
+    """An age without its low bits, so that each doubling has `exact_below / 2` values."""
+    shift = 0
+    while abs(age) >> shift >= exact_below:
+        shift += 1
+    return (abs(age) >> shift << shift) * (-1 if age < 0 else 1)
 
 
 def seconds(time: Any) -> float:

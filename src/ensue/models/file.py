@@ -4,7 +4,7 @@ import json
 import math
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,6 +35,33 @@ class Contents:
         require(stored.ndim == ndim and np.can_cast(stored.dtype, dtype), name)
         require(stored.dtype.kind != "f" or np.isfinite(stored).all(), name)
         return stored.astype(dtype)
+
+    def add_records(self, name: str, rows: Array, skipped: Sequence[str] = ()) -> None:
+        """Store an array for each field. A 4-byte float goes as the integer with its bits."""
+        for part in _stored_fields(rows.dtype, skipped):
+            column = rows[part]
+            self.arrays[f"{name}.{part}"] = column.view("i4") if column.dtype == "f4" else column
+
+    def records(
+        self, name: str, fields: np.dtype[Any], skipped: Sequence[str] = (), ndim: int = 1
+    ) -> Array:
+        """What `add_records` stored, with 0 in the skipped fields."""
+        parts = _stored_fields(fields, skipped)
+        rows = np.zeros(self.arrays[f"{name}.{parts[0]}"].shape[:ndim], fields)
+        for part in parts:
+            column = rows[part].view("i4") if rows[part].dtype == "f4" else rows[part]
+            stored = self.array(f"{name}.{part}", column.dtype.type, column.ndim)
+            require(stored.shape == column.shape and rows.ndim == ndim, name)
+            column[...] = stored
+        return rows
+
+
+def _stored_fields(fields: np.dtype[Any], skipped: Sequence[str]) -> list[str]:
+    return [part for part in fields.names or () if part not in skipped]
+
+
+def within(values: Array, least: object, stop: object) -> bool:
+    return bool(((values >= least) & (values < stop)).all())
 
 
 def require(condition: object, part: str) -> None:

@@ -14,6 +14,8 @@ from ensue.compiled import helper, kernel, prefetch, signed, unsigned
 
 SPARE = 128  # more rows than one event can add
 
+i4, i8, f4, f8 = np.int32, np.int64, np.float32, np.float64  # for fields
+
 _SCRAMBLE = 0x61C8864680B583EB  # from the golden ratio
 
 

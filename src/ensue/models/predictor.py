@@ -1,5 +1,6 @@
 """`Predictor`: a fitted model in terms of codes and states, below labels and input checks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from ensue.arrays import Codes, Floats, Integers, ragged_range, running_total
 from ensue.data.alphabet import GAP, Alphabet, Label
 from ensue.data.sequences import Sequences
-from ensue.models.walker import BATCH, WORK_ROWS, Walker
+from ensue.models.walker import BATCH, UNSHARED, WORK_ROWS, Walker
 from ensue.parallel import SPAN, in_parallel, spans
 
 
@@ -23,22 +24,37 @@ class Predictor:
 
     def surprises(self, sequences: Sequences) -> Floats:
         """The bits of each code, with 0 at a gap."""
-        recoding, offsets = self.alphabet.recoding(sequences.alphabet), sequences.offsets
         bits = np.empty(len(sequences.codes))
+        self._along(sequences, lambda span, states, codes: self.measure(states, codes, bits[span]))
+        return bits
 
-        def score_span(piece: tuple[slice, Codes]) -> None:
+    def ranks(self, sequences: Sequences, events: Integers, k: int) -> Integers:
+        """For some codes, by rising index: their place among the k likeliest from 0, or else k."""
+
+        def rank(span: slice, states: Codes, symbols: Codes) -> Integers:
+            here = events[slice(*np.searchsorted(events, [span.start, span.stop]))] - span.start
+            likeliest, chances = self.top(states[here], k)
+            is_hit = (likeliest == symbols[here, None]) & (chances > 0)
+            return np.where(is_hit.any(axis=1), is_hit.argmax(axis=1), k)
+
+        return np.concatenate(self._along(sequences, rank))
+
+    def _along(self, sequences: Sequences, work: Callable[[slice, Codes, Codes], Any]) -> list[Any]:
+        """Call `work` on threads, with each span, the states before its codes, and the codes."""
+        recoding, offsets = self.alphabet.recoding(sequences.alphabet), sequences.offsets
+
+        def work_on(piece: tuple[slice, Codes]) -> Any:
             span, state = piece
             symbols = recoding.take(sequences.codes[span])
             starts = offsets[slice(*np.searchsorted(offsets, [span.start, span.stop]))]
-            self.measure(self.trace(state, symbols, starts - span.start), symbols, bits[span])
+            return work(span, self.trace(state, symbols, starts - span.start), symbols)
 
         pieces, state = [], self.start
-        for span in spans(len(bits), SPAN // 4):
+        for span in spans(len(sequences.codes), SPAN // max(4, len(state) // 4)):
             pieces.append((span, state))
-            if span.stop < len(bits):
+            if span.stop < len(sequences.codes):
                 state = self._state_at_stop(sequences, recoding, span, state)
-        in_parallel(score_span, pieces)
-        return bits
+        return in_parallel(work_on, pieces)
 
     def trace(self, state: Codes, symbols: Codes, starts: Integers) -> Codes:
         """The state before each symbol. A new sequence begins at each of `starts`."""
@@ -99,6 +115,7 @@ class Predictor:
         in_parallel(
             lambda s: self.walker.number(self.tables, states[s], numbers[s]), spans(len(states))
         )
+        numbers = numbers + (numbers == UNSHARED) * np.arange(len(states))
         _, firsts, places = np.unique(numbers, return_index=True, return_inverse=True)
         symbols, chances = self._top(states[firsts], k)
         return symbols[places], chances[places]

@@ -15,7 +15,8 @@ import numpy as np
 
 from ensue.arrays import Array, Codes, Floats, Integers
 from ensue.compiled import kernel, signed, summing_kernel, unsigned
-from ensue.counts.trie import ABSENT, COUNT, REPEATS, Trie, child, find, steps_of, tally
+from ensue.counts.counts import Counts
+from ensue.counts.trie import ABSENT, COUNT, REPEATS, Trie, build_trie, child, find, steps_of, tally
 from ensue.counts.windows import Windows
 from ensue.data.alphabet import GAP, Alphabet
 
@@ -78,6 +79,14 @@ def root_distributions(trie: Trie, parameters: Floats, alphabet: Alphabet) -> tu
         for kept in (counts - repeat_discount * repeats, counts)
     )
     return backed_off / backed_off.sum(), alone / alone.sum()
+
+
+def frequencies(counts: Counts, is_smoothed: bool) -> Floats:
+    """The distribution at order 0, with a last place for a new symbol."""
+    windows, alphabet = counts.shorten(0).windows, counts.alphabet
+    trie = build_trie(windows, len(alphabet), 0)
+    parameters = tune(trie, windows, 0, alphabet) if is_smoothed else unsmoothed(0)
+    return root_distributions(trie, parameters, alphabet)[1]
 
 
 def _parameters(position: Floats) -> Floats:

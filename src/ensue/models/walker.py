@@ -10,9 +10,10 @@ probabilities(tables, states, symbols, out, work)
     Write each symbol's probability in its state. A batch lets memory reads overlap; `work` is
     scratch space, with `WORK_ROWS` integers for each event.
 spread(tables, state, mass, touched) -> (n_touched, weight)
-    The distribution is `mass + weight * background`. Add to `mass` through `add_mass`.
+    The distribution is `mass + weight * background`. List in `touched` each symbol whose mass is
+    not 0, as `add_mass` does.
 identify(tables, state) -> int
-    A number that two states share only if they have the same distribution.
+    A number that two states share only if they have the same distribution, or `UNSHARED`.
 draw(tables, state, uniform) -> symbol
     Turn a uniform number into a draw from that distribution.
 """
@@ -27,6 +28,7 @@ from ensue.compiled import allocating_kernel, helper, kernel, signed
 
 WORK_ROWS = 6
 BATCH = 128
+UNSHARED = -(2**62)
 
 
 @helper
@@ -148,7 +150,7 @@ class Walker:
                     else:
                         symbol = by_background[place - n_touched] if weight else place - n_touched
                     entry = ((mass[symbol] + weight * tables.background[symbol]) / known, -symbol)
-                    is_counted = place >= n_touched and mass[symbol] > 0
+                    is_counted = place >= n_touched and mass[symbol] != 0
                     if entry > best[0] and symbol != new and not is_counted:
                         heapq.heapreplace(best, entry)
                 for place in range(k - 1, -1, -1):

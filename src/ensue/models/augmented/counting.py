@@ -22,14 +22,13 @@ from ensue.models.augmented.ledger import (
     finish,
     key_of,
     leave_trail,
-    rounded,
     time_key,
 )
 from ensue.models.augmented.machine import Machine, credit_age, credit_exits
 from ensue.models.augmented.scouts import BLOCK, scout
+from ensue.models.durations import rounded
 from ensue.models.keyed import is_crowded
-
-NEEDS_CARE = -1.0  # in place of a surprise
+from ensue.models.online import NEEDS_CARE
 
 
 @helper

@@ -1,15 +1,14 @@
-"""`Learner`: runs the kernels, and does between them what they cannot: grow, split and review."""
+"""`AugmentedLearner`: runs the kernels, and grows, splits and reviews between them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from ensue.arrays import Codes, Floats
-from ensue.data.alphabet import START, Alphabet, Label
-from ensue.data.sequences import Sequences
+from ensue.data.alphabet import START, Alphabet
 from ensue.errors import SettingError, one_of, whole_number
 from ensue.models.augmented import binomial, counting, sequential, tuning
 from ensue.models.augmented.ledger import (
@@ -22,9 +21,11 @@ from ensue.models.augmented.ledger import (
     recoded,
 )
 from ensue.models.augmented.machine import build, roomy
+from ensue.models.augmented.prediction import passing_predictor, predictor_of
 from ensue.models.augmented.scouts import GUESSES
 from ensue.models.keyed import with_room
-from ensue.parallel import in_order, spans
+from ensue.models.online.learner import Learner
+from ensue.models.predictor import Predictor
 
 MOST_STATES = 10**8
 
@@ -53,7 +54,9 @@ class Rules:
         return self.split == "binomial"
 
 
-class Learner:
+class AugmentedLearner(Learner):
+    observe = staticmethod(counting.observe)
+
     def __init__(self, rules: Rules, alphabet: Alphabet, ledger: Ledger, parameters: Floats):
         self.rules, self.alphabet, self.ledger = rules, alphabet, ledger
         now = ledger.now[0]
@@ -61,6 +64,7 @@ class Learner:
         now["c"], now["max_states"] = rules.c, rules.max_states
         self._schedule()
         self.machine = build(ledger, parameters, len(alphabet) + (not alphabet.closed))
+        self._make_room()
 
     @classmethod
     def blank(cls, rules: Rules, alphabet: Alphabet) -> Self:
@@ -68,17 +72,15 @@ class Learner:
         return cls(rules, alphabet, blank_ledger(), parameters)
 
     @property
-    def n_events(self) -> int:
-        return int(self.ledger.now["events"][0])
+    def stamp(self) -> tuple[int, int]:
+        return int(self.ledger.now["events"][0]), int(self.ledger.now["visits"][0])
 
     @property
-    def stamp(self) -> tuple[int, int]:
-        """This changes with each event, gap and end."""
-        return self.n_events, int(self.ledger.now["visits"][0])
+    def latest(self) -> float:
+        return float(self.ledger.now["latest"][0])
 
     @property
     def place(self) -> Codes:
-        """The present state and age, as a predictor's states."""
         now = self.ledger.now[0]
         return np.array([[self.ledger.ways.rows["state"][now["way"]], age_of(now)]], np.int32)
 
@@ -94,31 +96,34 @@ class Learner:
         counting.cut(ledger, START)
         return ledger
 
-    def widen(self, alphabet: Alphabet, newcomers: Sequence[Label] = ()) -> None:
-        """Take the codes of a larger alphabet. `newcomers` had those that follow the old one's."""
-        if len(alphabet) > len(self.alphabet):
-            codes = [*alphabet.recoding(self.alphabet)[:-1], *map(alphabet.code, newcomers)]
-            self.ledger = recoded(self.ledger, np.array(codes))
-            self._rebuild()
-        self.alphabet = alphabet
-        self.expect(len(alphabet))
+    def predictor(self, alphabet: Alphabet | None = None) -> Predictor:
+        if alphabet is not None:
+            return passing_predictor(self.machine, alphabet)
+        predictor = predictor_of(self.machine, self.alphabet)
+        self.machine, self.arguments = predictor.tables.machine, ()  # keep one copy of the counts
+        return predictor
+
+    def cut(self, mark: int) -> None:
+        counting.cut(self.ledger, mark)
 
     def expect(self, n_symbols: int) -> None:
         self.machine.facts["n_outcomes"] = n_symbols + (not self.alphabet.closed)
 
-    def learn(self, sequences: Sequences, last_only: bool = False) -> None:
-        """Count whole sequences, whose labels must be in the alphabet."""
+    def _recode(self, codes: Codes) -> None:
+        self.ledger = recoded(self.ledger, codes)
+        self._rebuild()
+
+    def _learn(self, batches: Iterator[tuple[Codes, Floats]], last_only: bool) -> None:
         is_live, guesses = self.rules.is_binomial, np.zeros(GUESSES, np.int32)
         count = counting.count_batch_live if is_live else counting.count_batch
-        counting.cut(self.ledger, START)
-        for symbols, times in _batches(sequences, self.alphabet):
+        for symbols, times in batches:
             event = 0
             while event < len(symbols):
                 event = count(self.ledger, self.machine, symbols, times, event, last_only, guesses)
                 self.care(is_live)
         self._rebuild()
 
-    def care(self, is_live: bool = True) -> None:
+    def care(self, is_live: bool = True) -> float:
         """Do what is due after an event. Unless `is_live`, the machine may fall behind."""
         now = self.ledger.now[0]
         if now["split_reason"]:
@@ -133,10 +138,11 @@ class Learner:
             if self.rules.smoothing:
                 self._tune()
         self._make_room()
+        return float(now["bits"])
 
     def _schedule(self) -> int:
         """Set the next review. Returns how many have been due."""
-        n_events = self.n_events
+        n_events = self.stamp[0]
         due = (pair for pair in enumerate(_review_times()) if pair[1] > n_events)
         n_reviews, self.ledger.now["review_at"] = next(due)
         return n_reviews
@@ -145,6 +151,7 @@ class Learner:
         n_outcomes = self.machine.facts["n_outcomes"][0]
         n_links = 2 * len(self.machine.links.filled)
         self.machine = build(self.ledger, self.machine.parameters, n_outcomes, n_links)
+        self._make_room()
 
     def _tune(self) -> None:
         """Tuning knows only the symbols seen so far, as it would in a stream."""
@@ -159,21 +166,7 @@ class Learner:
         grown = with_room(ways, room), with_room(cells, room), with_room(states)
         self.ledger = Ledger(now, trail, *grown)
         self.machine = roomy(self.machine, self.ledger, room)
-
-
-def _batches(sequences: Sequences, alphabet: Alphabet) -> Iterator[tuple[Codes, Floats]]:
-    """Codes and times, with `START` after each sequence, also where a batch ends with one."""
-    recoding, stops = alphabet.recoding(sequences.alphabet), sequences.offsets[1:]
-
-    def batch(span: slice) -> tuple[Codes, Floats]:
-        here = stops[slice(*np.searchsorted(stops, [span.start, span.stop], "right"))] - span.start
-        symbols, times = recoding.take(sequences.codes[span]), sequences.times
-        return (
-            np.insert(symbols, here, START),
-            np.zeros(0) if times is None else np.insert(times[span], here, np.nan),
-        )
-
-    return in_order(batch, spans(len(sequences.codes)))
+        self.arguments = self.ledger, self.machine
 
 
 def _review_times() -> Iterator[int]:

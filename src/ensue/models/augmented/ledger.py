@@ -26,7 +26,8 @@ import numpy as np
 from ensue.arrays import Array, Codes, Floats
 from ensue.compiled import helper, signed, unsigned
 from ensue.data.alphabet import GAP, START
-from ensue.models.keyed import Table, add, append, find, record, table_of
+from ensue.models.durations import rounded
+from ensue.models.keyed import Table, add, append, f8, find, i4, i8, record, table_of
 
 # The first three ways, and their states. ROOT is never counted in: all others back off to it.
 ROOT, UNKNOWN, INITIAL = range(3)
@@ -40,7 +41,6 @@ EXACT_AGES = 64  # later ones are rounded down, by 3% at most
 
 _TINIEST = 1100  # halvings; no float is smaller
 
-i4, i8, f8 = np.int32, np.int64, np.float64
 WAY = record(owner=i4, key=i4, state=i4, suffix=i4, depth=i4, newest_cell=i4, first_rung=i4)
 CELL = record(
     owner=i4,
@@ -134,15 +134,6 @@ def kind_of(key: Any) -> Any:
 @helper
 def value_of(key: Any) -> Any:
     return key >> 2
-
-
-@helper
-def rounded(age: int, exact_below: int) -> int:
-    """An age without its low bits, so that each doubling has `exact_below / 2` values."""
-    shift = 0
-    while abs(age) >> shift >= exact_below:
-        shift += 1
-    return (abs(age) >> shift << shift) * (-1 if age < 0 else 1)
 
 
 @helper

@@ -1,33 +1,29 @@
 """`AugmentedMarkovModel`: a state machine with dwell times, learned one event at a time."""
 
 import math
-from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from ensue.data.alphabet import GAP, Alphabet
-from ensue.data.examples import labelled_windows, one_history
-from ensue.data.sequences import Sequences
+from ensue.data.examples import one_history
 from ensue.errors import DataError, SettingError
 from ensue.models import durations
 from ensue.models.augmented import graph, stored
-from ensue.models.augmented.learner import Learner, Rules
+from ensue.models.augmented.learner import AugmentedLearner, Rules
 from ensue.models.augmented.ledger import INITIAL, UNKNOWN, duration_of
 from ensue.models.augmented.machine import n_free
-from ensue.models.augmented.prediction import predictor_of
 from ensue.models.augmented.reading import Reading, Record
-from ensue.models.augmented.stream import LearningStream
-from ensue.models.base import Model
 from ensue.models.durations import QUANTILES, Remaining
 from ensue.models.file import Contents
+from ensue.models.online.model import OnlineModel
 from ensue.models.predictor import Predictor
-from ensue.models.stream import Cursor
 
 _FEW_VISITS = 10  # a state with fewer timed ones borrows those of its symbol
 
 
-class AugmentedMarkovModel(Model):
+class AugmentedMarkovModel(OnlineModel[AugmentedLearner]):
     """Goldberg and Matarić's model. Each state stands for one symbol, and knows how long it lasts.
 
     A state is split when the way into it tells where it will go, or when. The report's own model
@@ -42,8 +38,7 @@ class AugmentedMarkovModel(Model):
 
     kind = "amm"
 
-    _stream: LearningStream | None = None
-    _reading: Reading  # its learner never changes: a stream or a fit works on a copy
+    _reading: Reading | None = None
 
     def __init__(
         self,
@@ -59,42 +54,6 @@ class AugmentedMarkovModel(Model):
         self.smoothing = smoothing
         self.c = c
         self.max_states = max_states
-
-    def fit(self, data: Any, y: Any = None) -> Self:
-        """Learn afresh from sequences, or from rows of histories and the label after each."""
-        rules = Rules(**self.get_params())
-        sequences = Sequences(data) if y is None else labelled_windows(data, y)
-        learner = Learner.blank(rules, sequences.alphabet)
-        learner.learn(sequences, last_only=y is not None)
-        if not learner.n_events:
-            raise DataError("there are no events to learn from")
-        return self._finish(learner, sequences.columns)
-
-    def partial_fit(self, data: Any) -> Self:
-        """Learn from more sequences. One that a stream left open ends where it is."""
-        if not self.__sklearn_is_fitted__():
-            return self.fit(data)
-        sequences, learner = self._as_sequences(data), self._successor()
-        learner.widen(learner.alphabet.union(sequences.alphabet))
-        learner.learn(sequences)
-        return self._finish(learner, self.columns_ or sequences.columns)
-
-    def stream(self, learn: bool = False) -> Cursor:
-        """A cursor that scores and predicts one event at a time.
-
-        With `learn=True` it also updates this model, fitted or not. It takes over from the
-        model's last learning stream, in the sequence that this left open, also after a `save`.
-        """
-        if not learn:
-            return super().stream()
-        if self.__sklearn_is_fitted__():
-            learner = self._successor()
-        else:
-            learner = Learner.blank(Rules(**self.get_params()), Alphabet(np.zeros(0, object)))
-            self.columns_ = None
-        self._close_stream()
-        self._stream = LearningStream(self, learner)
-        return self._stream
 
     @property
     def n_states_(self) -> int:
@@ -188,49 +147,30 @@ class AugmentedMarkovModel(Model):
                 best = max(best, 0 - math.log(2) * float(bits.sum()))
         return best
 
-    def __sklearn_is_fitted__(self) -> bool:
-        """Every answer begins here, so this catches up with a learning stream."""
-        earlier = self._reading.learner if self._predictor else None
-        if self._stream and (latest := self._stream._snapshot(earlier)):
-            self._publish(latest, self.columns_)
-        return self._predictor is not None
+    def _blank(self, alphabet: Alphabet) -> AugmentedLearner:
+        return AugmentedLearner.blank(Rules(**self.get_params()), alphabet)
 
     def _table(self, limit: int | None) -> list[Record]:
         return self._read().states(limit)
 
     def _store(self, contents: Contents) -> None:
-        stored.store(self._reading.learner, contents)  # as it was when the labels were taken
+        stored.store(self._learned[0], contents)  # as it was when the labels were taken
 
     def _restore(self, contents: Contents, alphabet: Alphabet) -> None:
         self._publish(stored.restore(contents, alphabet), None)
 
     def _read(self) -> Reading:
-        self._fitted()
+        learner, predictor = self._current()
+        if self._reading is None or self._reading.learner is not learner:
+            self._reading = Reading(learner, predictor)
         return self._reading
 
-    def _successor(self) -> Learner:
-        """A copy of the learner, to learn more."""
+    def _successor(self) -> AugmentedLearner:
         learner = self._read().learner
         for name, value in vars(Rules(**self.get_params())).items():
             if name != "max_states" and value != getattr(learner.rules, name):
                 raise SettingError(f"{name} has changed since the fit; set it back, or call fit")
         return learner.copy(Rules(**self.get_params()))
-
-    def _finish(self, learner: Learner, columns: Mapping[str, str] | None) -> Self:
-        self._close_stream()
-        self._publish(learner, columns)
-        return self
-
-    def _publish(self, learner: Learner, columns: Mapping[str, str] | None) -> None:
-        predictor = predictor_of(learner.machine, learner.alphabet)
-        learner.machine = predictor.tables.machine  # the same counts, so keep one copy
-        self._reading = Reading(learner, predictor)
-        self._adopt(predictor, columns)
-
-    def _close_stream(self) -> None:
-        if self._stream:
-            self._stream._close()
-        self._stream = None
 
 
 def _visit(predictor: Predictor, history: Any) -> tuple[int, int]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ensue.arrays import Array, Integers, running_total
 from ensue.data.alphabet import GAP, START, Label
-from ensue.models.augmented.learner import Learner
+from ensue.models.augmented.learner import AugmentedLearner
 from ensue.models.augmented.ledger import (
     AGE,
     BY_DWELL,
@@ -45,7 +45,7 @@ def summed(cells: Array, groups: Array, n_groups: int) -> Array:
 class Reading:
     """States are numbered from 1 by birth. State 0 is the start, and -1 the time after a gap."""
 
-    def __init__(self, learner: Learner, predictor: Predictor) -> None:
+    def __init__(self, learner: AugmentedLearner, predictor: Predictor) -> None:
         self.learner, self.predictor = learner, predictor
         self._ways, self._states = learner.ledger.ways.filled, learner.ledger.states.filled
         self._labels = [*predictor.alphabet.symbols.tolist(), None, None]  # for START and GAP

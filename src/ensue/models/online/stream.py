@@ -3,7 +3,7 @@
 import math
 import threading
 from dataclasses import replace
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -19,27 +19,28 @@ from ensue.data.alphabet import (
     plain,
 )
 from ensue.errors import DataError, EnsueError, whole_number
-from ensue.models.augmented import counting
-from ensue.models.augmented.learner import Learner
-from ensue.models.augmented.prediction import passing_predictor
 from ensue.models.base import Model
 from ensue.models.durations import seconds
+from ensue.models.online import NEEDS_CARE
+from ensue.models.online.learner import Learner
+
+L = TypeVar("L", bound=Learner)
 
 _QUEUE_SHARE = 32  # `predict` leaves one label in so many unsorted, to lose ties
 
 
-class LearningStream:
+class LearningStream(Generic[L]):
     """Has the methods of `Stream`. Its model sees what it has learned, at any time."""
 
-    def __init__(self, model: Model, learner: Learner) -> None:
+    def __init__(self, model: Model, learner: L) -> None:
         self._model, self._learner = model, learner
         self._lock = threading.RLock()  # another thread may save the model meanwhile
         self._is_closed = False
-        self._latest = float(learner.ledger.now["latest"][0])
+        self._latest = learner.latest
         # Sorting the alphabet for each new label would be quadratic, so they queue behind it.
         self._newcomers: list[Label] = []
         self._codes = dict(learner.alphabet.index)
-        self._observe = entry_point(counting.observe, learner.ledger, learner.machine, 0, 0.0)
+        self._observe = entry_point(learner.observe, *learner.arguments, 0, 0.0)
 
     def observe(self, symbol: Label, time: Any = None) -> float:
         """Return a symbol's surprise in bits, and then learn from it.
@@ -55,12 +56,11 @@ class LearningStream:
                 return self._observe_unlisted(symbol, time)
             if symbol is END and math.isnan(moment):
                 moment = self._latest
-            bits = self._observe(learner.ledger, learner.machine, code, moment)
+            bits = self._observe(*learner.arguments, code, moment)
             if time is not None and moment == moment:  # which NaN is not
                 self._latest = moment
-            if bits == counting.NEEDS_CARE:
-                bits = float(learner.ledger.now["bits"][0])
-                learner.care()
+            if bits == NEEDS_CARE:
+                bits = learner.care()
             if symbol is END:
                 self._cut(START)
             return bits
@@ -73,11 +73,11 @@ class LearningStream:
             if len(self._newcomers) * _QUEUE_SHARE > len(self._codes):
                 self._sort_alphabet()
             learner, alphabet = self._learner, self._learner.alphabet
-            if not learner.n_events:
+            if not learner.stamp[0]:
                 return {}
             if self._newcomers:
                 alphabet = Alphabet(np.array(list(self._codes), object))
-            return passing_predictor(learner.machine, alphabet).likeliest(learner.place, k)
+            return learner.predictor(alphabet).likeliest(learner.place, k)
 
     def end(self) -> float:
         """Close the sequence and start the next. Returns `END`'s surprise, or 0 without ends."""
@@ -93,10 +93,10 @@ class LearningStream:
         self._check_open()
         return type(self._model).stream, (self._model, True)
 
-    def _snapshot(self, earlier: Learner | None) -> Learner | None:
-        """A copy of the learner, unless the earlier one is still true."""
+    def _snapshot(self, stamp: tuple[int, int] | None) -> L | None:
+        """A copy of the learner, unless it has learned nothing since it had this stamp."""
         with self._lock:
-            if not self._learner.n_events or (earlier and earlier.stamp == self._learner.stamp):
+            if not self._learner.stamp[0] or self._learner.stamp == stamp:
                 return None
             self._sort_alphabet()
             return self._learner.copy()
@@ -152,5 +152,5 @@ class LearningStream:
             self._newcomers, self._codes = [], dict(self._learner.alphabet.index)
 
     def _cut(self, mark: int) -> None:
-        counting.cut(self._learner.ledger, mark)
-        self._latest = float(self._learner.ledger.now["latest"][0])
+        self._learner.cut(mark)
+        self._latest = self._learner.latest

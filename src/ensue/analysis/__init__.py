@@ -1,0 +1,1 @@
+"""Answers that take more than one model, or more than one prediction."""
