@@ -6,6 +6,7 @@ the peak memory, which includes the interpreter and the input, is ours alone.
 
 import compileall
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -17,10 +18,10 @@ from pathlib import Path
 
 import numba
 import numpy as np
-from workloads import RandomProcess, synthetic
+from workloads import RandomProcess, plain_em, real_split, synthetic
 
 import ensue
-from ensue import AugmentedMarkovModel, MarkovChain, MaxMarkovChain
+from ensue import AugmentedMarkovModel, Blend, MarkovChain, MaxMarkovChain, MixtureTransition
 
 MILLION = 1_000_000
 ENSUE = [sys.executable, "-m", "ensue"]
@@ -79,6 +80,31 @@ def augmented(make_events):
     events = make_events()
     yield best_time(lambda: AugmentedMarkovModel().fit(events))
     yield counter(events, None, 1)
+
+
+def mixture():
+    windows = np.lib.stride_tricks.sliding_window_view(synthetic(5005, 7), 6)
+    rows, following = windows[:, :-1], windows[:, -1]
+    model, tolerance = MixtureTransition(5, smoothing=None), 1e-6 / len(rows)
+    yield best_time(partial(model.fit, rows, following))
+    assert model.objectives_[-1] > plain_em(rows, following, tolerance) - 1e-4, "ours stops lower"
+    yield best_time(partial(plain_em, rows, following, tolerance))
+
+
+def blend_on(name):
+    train = real_split(name)[0]
+    yield best_time(partial(Blend().fit, train))
+    yield counter(train.codes, None, 5)
+
+
+def once(model, n_events, n_symbols):
+    """For fits too long to repeat."""
+    events = synthetic(n_events, n_symbols)
+    model.fit(events[:1000])
+    started = time.perf_counter()
+    model.fit(events)
+    yield time.perf_counter() - started
+    yield counter(events, None, 5)
 
 
 def our_greedy(events, n_symbols, order):
@@ -211,6 +237,22 @@ ROWS = {
         None,
         partial(augmented, partial(synthetic, 10 * MILLION, 10_000)),
     ),
+    "MTDg, order 5, 5,000 windows, 7 symbols": ("EM in NumPy", 5, mixture),
+    "MTDg, order 10, 1M events, 200,000 symbols": (
+        "Counter",
+        None,
+        partial(once, MixtureTransition(10), MILLION, 200_000),
+    ),
+    **{
+        f"Blend, {name}": ("Counter", 1 / 30, partial(blend_on, name))
+        for name in ("hdfs", "sleep_dod", "adl_ordonez", "mvad", "wikispeedia", "fifa")
+        if "ENSUE_DATA" in os.environ
+    },
+    "Blend, 10M events, 200,000 symbols": (
+        "Counter",
+        None,
+        partial(once, Blend(), 10 * MILLION, 200_000),
+    ),
     "1M calls of observe, augmented model, learning": (
         "empty Numba calls",
         1 / 15,
@@ -276,7 +318,7 @@ def main(words):
             sys.exit(run.stderr)
         ours, theirs, peak = json.loads(run.stdout.splitlines()[-1])
         verdict = f"{goal:.2g}" + " (missed)" * (theirs / ours < goal) if goal else ""
-        figures = f"{theirs:.3f} s | {theirs / ours:.2f} | {verdict} | {peak / 1e6:,.0f} MB"
+        figures = f"{theirs:.3f} s | {theirs / ours:.3g} | {verdict} | {peak / 1e6:,.0f} MB"
         print(f"| {name} | {ours:.3f} s | {peer} | {figures} |", flush=True)
 
 

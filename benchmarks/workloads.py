@@ -92,6 +92,41 @@ class RandomProcess:
         return (model.surprise(events)[self.order :] - truth).mean()
 
 
+class RandomMixture(RandomProcess):
+    """MTDg with random weights and rows. A low `evenness` gives each row a few likely symbols."""
+
+    def __init__(self, n_symbols, order, seed=0, evenness=1.0, per_lag=True):
+        random, contexts = np.random.default_rng(seed), np.arange(n_symbols**order)
+        self.weights, self.order = random.dirichlet(np.full(order, 3)), order
+        matrices = random.dirichlet(np.full(n_symbols, evenness), (order, n_symbols))
+        self.rows = sum(
+            weight * matrices[lag * per_lag][contexts // n_symbols**lag % n_symbols]
+            for lag, weight in enumerate(self.weights)
+        )
+
+
+def plain_em(rows, following, tolerance):
+    """MTDg by EM in NumPy, until a step gains under `tolerance` nats for each event.
+
+    Returns the log-likelihood. Symbols are 0, 1, ..., and each row is a window, oldest first.
+    """
+    n_events, order = rows.shape
+    n_symbols = max(rows.max(), following.max()) + 1
+    cells = (np.arange(order) * n_symbols + rows) * n_symbols + following[:, None]
+    weights, matrices = np.full(order, 1 / order), np.full(order * n_symbols**2, 1 / n_symbols)
+    before = -np.inf
+    while True:
+        parts = weights * matrices[cells]
+        chances = parts.sum(axis=1, keepdims=True)
+        likelihood = np.log(chances).sum()
+        if likelihood - before < tolerance * n_events:
+            return likelihood
+        counts = np.bincount(cells.ravel(), (parts / chances).ravel(), len(matrices))
+        counts, before = counts.reshape(order, n_symbols, n_symbols), likelihood
+        weights = counts.sum(axis=(1, 2)) / n_events
+        matrices = (counts / counts.sum(axis=2, keepdims=True).clip(1e-300)).ravel()
+
+
 @numba.njit
 def _walk(totals, uniforms):
     events, context = np.empty(len(uniforms), np.int64), 0

@@ -181,3 +181,21 @@ def climbed_likelihood(examples, ranking, n_symbols):
         if value > best + 1e-6:
             best, ranking = value, swapped
     return best
+
+
+def best_mixture(rows, following):
+    """The greatest log-likelihood of MTDg, by a general optimiser on its concave form."""
+    n_symbols, order = max(np.max(rows), np.max(following)) + 1, len(rows[0])
+
+    def loss(flat):
+        parts = flat.reshape(order, n_symbols, n_symbols)
+        chances = sum(parts[lag, rows[:, lag], following] for lag in range(order))
+        return -np.log(np.maximum(chances, 1e-300)).sum()
+
+    def imbalance(flat):
+        weights = flat.reshape(order, n_symbols, n_symbols).sum(axis=2)
+        return np.append(np.diff(weights, axis=1), weights[:, 0].sum() - 1)
+
+    start = np.full(order * n_symbols**2, 1 / (order * n_symbols))
+    limits = {"bounds": [(0, 1)] * len(start), "constraints": {"type": "eq", "fun": imbalance}}
+    return -minimize(loss, start, method="SLSQP", tol=1e-12, **limits).fun

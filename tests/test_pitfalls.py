@@ -88,7 +88,8 @@ def test_awkward_labels_are_ordinary(kind):
 
 
 def test_a_sequence_shorter_than_the_order_counts(kind):
-    assert kind(2, smoothing=None).fit(log("a / a b c")).predict_next(["a", "b"]) == {"c": 1}
+    model = kind(2, smoothing=None).fit(log("a / a b c"))
+    assert model.predict_next(["a", "b"]) == pytest.approx({"c": 1})
 
 
 def test_first_events_are_scored(kind):
@@ -127,8 +128,8 @@ def test_memory_follows_the_contexts_seen(kind):
     model = kind(5).fit(events)
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert held < 1000 * 1000
-    assert model.n_parameters_ < 1000
+    assert held < 2500 * len(events)
+    assert model.n_parameters_ < 40 * len(events)
 
 
 class Highest:

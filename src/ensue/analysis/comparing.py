@@ -38,7 +38,7 @@ class Comparison:
 
     rows: list[dict[str, Any]]
     models: dict[str, Model]
-    choice: str  # the model with the fewest parameters of those tied with the best
+    choice: str  # of those tied with the best: a chain, unless another has half its parameters
     order: int | None  # the lowest order of a chain that is tied with the best chain
     held_out: str
     verdict: str
@@ -82,16 +82,16 @@ def compare(
         for name in ranked
     ]
     tied = [record for record in records if record["tied"]] or records[:1]
-    choice = min(tied, key=lambda record: record["parameters"])["model"]
     chains = {name: m.order for name in ranked if isinstance(m := named[name], MarkovChain)}
+    choice = min(tied, key=lambda row: row["parameters"] * (1 if row["model"] in chains else 2))
     enough = [k for name, k in chains.items() if behind(name, next(iter(chains)))["tied"]]
     order = min(enough) if len(chains) > 1 and enough else None
     held_out = (
         f"Trained on {holdout.train.n_events:,} events, and scored on {sizes.sum():,}: "
         f"{holdout.description}."
     )
-    verdict = _verdict([record["model"] for record in tied], choice, order)
-    return Comparison(records, named, choice, order, held_out, verdict)
+    verdict = _verdict([record["model"] for record in tied], choice["model"], order)
+    return Comparison(records, named, choice["model"], order, held_out, verdict)
 
 
 def _every(orders: Iterable[int]) -> dict[str, Model]:
@@ -121,7 +121,7 @@ def _like(model: Model, **settings: Any) -> Model:
 
 def _measure(model: Model, holdout: Holdout) -> tuple[Floats, dict[str, Any]]:
     """Fit a model. Returns the bits of each held-out event, and its other figures."""
-    _like(model).fit([0, 1, 1, 0] * 10)  # so that loading its kernels is not timed
+    _like(model).fit([*"axcbxxd" * 40])  # so that loading its kernels is not timed
     started = time.perf_counter()
     predictor = model.fit(holdout.train)._fitted()
     seconds = time.perf_counter() - started

@@ -15,7 +15,6 @@ import numpy as np
 
 from ensue.arrays import Array, Codes, Floats, Integers
 from ensue.compiled import kernel, signed, summing_kernel, unsigned
-from ensue.counts.counts import Counts
 from ensue.counts.trie import ABSENT, COUNT, REPEATS, Trie, build_trie, child, find, steps_of, tally
 from ensue.counts.windows import Windows
 from ensue.data.alphabet import GAP, Alphabet
@@ -81,12 +80,14 @@ def root_distributions(trie: Trie, parameters: Floats, alphabet: Alphabet) -> tu
     return backed_off / backed_off.sum(), alone / alone.sum()
 
 
-def frequencies(counts: Counts, is_smoothed: bool) -> Floats:
-    """The distribution at order 0, with a last place for a new symbol."""
-    windows, alphabet = counts.shorten(0).windows, counts.alphabet
-    trie = build_trie(windows, len(alphabet), 0)
-    parameters = tune(trie, windows, 0, alphabet) if is_smoothed else unsmoothed(0)
-    return root_distributions(trie, parameters, alphabet)[1]
+def back_off(
+    windows: Windows, alphabet: Alphabet, is_smoothed: bool = True
+) -> tuple[Floats, Floats]:
+    """What a chain on these windows backs off to, and its parameters."""
+    order = windows.layout.order
+    trie = build_trie(windows, len(alphabet), order)
+    parameters = tune(trie, windows, order, alphabet) if is_smoothed else unsmoothed(order)
+    return root_distributions(trie, parameters, alphabet)[order == 0], parameters
 
 
 def _parameters(position: Floats) -> Floats:

@@ -7,7 +7,6 @@ import numpy as np
 from ensue.arrays import Codes, Floats, row_sums, running_total
 from ensue.counts.counts import Counts
 from ensue.counts.distinct import distinct
-from ensue.counts.trie import build_trie
 from ensue.counts.windows import Windows, layout_for, pack_columns
 from ensue.data.alphabet import GAP, START, Alphabet
 from ensue.data.encoding import recode
@@ -74,9 +73,7 @@ def _search(evidence: Evidence, prior: Prior, search: str, seed: int) -> tuple[C
 def _prior(windows: Windows, alphabet: Alphabet, smooth: bool) -> Prior:
     if not smooth:
         return Prior(0.0, 0.0, np.append(np.full(len(alphabet), 1 / len(alphabet)), 0), np.zeros(0))
-    trie = build_trie(windows, len(alphabet), 1)
-    parameters = smoothing.tune(trie, windows, 1, alphabet)
-    background, _ = smoothing.root_distributions(trie, parameters, alphabet)
+    background, parameters = smoothing.back_off(windows, alphabet)
     discount, strength, _ = parameters[1].tolist()
     return Prior(discount, strength, background, np.zeros(0))
 

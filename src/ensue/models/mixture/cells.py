@@ -20,6 +20,19 @@ class Cells(NamedTuple):
     following: Codes
     is_gap: Array  # of each cell: its row is for an unknown past, and is not estimated
     width: int  # rows in a matrix
+    n_matrices: int
+
+    def shared_by(self, weights: Floats) -> Array:
+        """Each cell's events, if each event is shared among the lags by their weights."""
+        return np.bincount(self.of_windows.ravel(), np.outer(self.counts, weights).ravel())
+
+
+class Estimate(NamedTuple):
+    weights: Floats  # per lag
+    strengths: Floats  # of the prior, per matrix
+    events: Floats  # per cell
+    objectives: list[float]
+    converged: bool
 
 
 def rows_per_matrix(n_symbols: int) -> int:
@@ -44,7 +57,13 @@ def cells_of(windows: Windows, n_symbols: int, per_lag: bool) -> Cells:
     rows, following = np.divmod(np.concatenate(keys), n_symbols)
     is_gap = rows % width == GAP + N_MARKS
     return Cells(
-        of_windows, windows.counts.astype(float), rows, following.astype(np.int32), is_gap, width
+        of_windows,
+        windows.counts.astype(float),
+        rows,
+        following.astype(np.int32),
+        is_gap,
+        width,
+        len(keys),
     )
 
 

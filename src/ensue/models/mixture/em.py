@@ -1,100 +1,104 @@
-"""EM over the distinct windows, accelerated as in Varadhan and Roland's SQUAREM.
+"""Maximum likelihood by EM over the distinct windows, accelerated as in SQUAREM.
 
-The parameters are one vector: each cell's probability, and then each lag's weight. With a prior,
-a row's cells sum to less than 1, and what they leave is for the symbols never seen after it.
+SQUAREM is by Varadhan and Roland. The parameters are one vector: each cell's probability, and
+then each lag's weight. Each row's cells, and the weights, are a *group* that sums to 1.
 """
 
 import math
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
 from ensue.arrays import Array, Codes, Floats, Integers
 from ensue.compiled import kernel, prefetch, unsigned
-from ensue.models.mixture.cells import Cells
+from ensue.models.mixture.cells import Cells, Estimate
 
-TOLERANCE = 1e-8  # nats for each event: a step that gains less may be the last
-CERTAINTY = 1e-4  # nats for each event, within which the optimum must be proven where it can be
-
+_TOLERANCE = 1e-10  # nats for each event: a step that gains less may be the last
+_CERTAINTY = 1e-5  # nats for each event, within which the optimum must be proven where it can be
+_TRIAL_STEPS = 6  # from each start, before the best goes on alone
 _TINY = 1e-100
 
 
-class Problem(NamedTuple):
-    cells: Cells
-    starts: Integers  # of the rows that have cells, and then of the weights, and the end
-    prior: Floats  # pseudo-counts for each parameter
-    unseen: Floats  # and for each of those groups, for its symbols that have no cell
-    is_fixed: Array  # for each group
+def estimate(cells: Cells, frequencies: Floats, max_iter: int) -> Estimate:
+    n_lags = cells.of_windows.shape[1]
+    even, is_concave = np.full(n_lags, 1 / n_lags), cells.n_matrices == n_lags
+    climbs = [_Climb(cells, frequencies, even)]
+    if not is_concave:  # there are local optima, so each lag gets to lead once
+        climbs += [_Climb(cells, frequencies, 0.2 * even + 0.8 * lead) for lead in np.eye(n_lags)]
+        for climb in climbs * min(_TRIAL_STEPS, max_iter):
+            climb.step()
+    climb = max(climbs, key=lambda each: each.objectives[-1])
+
+    def has_converged() -> bool:
+        return climb.has_stalled() and (not is_concave or climb.shortfall() <= _CERTAINTY)
+
+    while len(climb.objectives) <= max_iter and not has_converged():
+        climb.step()
+    events, weights = (climb.point * climb.gradient)[:-n_lags], climb.point[-n_lags:]
+    return Estimate(weights, np.zeros(cells.n_matrices), events, climb.objectives, has_converged())
 
 
-@dataclass
-class Climb:
-    """One run, from one start. Its objective never falls."""
+class _Climb:
+    """One run, from one start."""
 
-    problem: Problem
-    point: Floats
-    objectives: list[float] = field(default_factory=list)
-    gradient: Floats = field(init=False)  # of the log-likelihood
-    _boldest: float = 4.0
-
-    def __post_init__(self) -> None:
+    def __init__(self, cells: Cells, frequencies: Floats, weights: Floats) -> None:
+        self._cells, self._n_events, self._boldest = cells, cells.counts.sum(), 4.0
+        firsts, n_cells = np.flatnonzero(np.diff(cells.rows, prepend=-1)), len(cells.rows)
+        self._starts = np.append(firsts, [n_cells, n_cells + len(weights)])
+        self._is_fixed = np.append(cells.is_gap[firsts], False)
+        fixed = np.append(frequencies[cells.following], weights)
+        self.point = self._shared_out(np.append(cells.shared_by(weights), weights), fixed)
         objective, self.gradient = self._evaluate(self.point)
-        self.objectives.append(objective)
-
-    @property
-    def has_stalled(self) -> bool:
-        gain = self.objectives[-1] - self.objectives[-2] if len(self.objectives) > 1 else math.inf
-        return gain <= TOLERANCE * self.problem.cells.counts.sum()
+        self.objectives = [objective]
 
     def step(self) -> None:
         """Take two EM steps, leap along their trend, and keep the leap only if it is better."""
-        first = self._maximise(self.point, self.gradient)
-        objective, gradient = self._evaluate(first)
-        second = self._maximise(first, gradient)
-        leap = np.empty_like(first)
+        first = self._shared_out(self.point * self.gradient, self.point)
+        least, gradient = self._evaluate(first)
+        second, leap = self._shared_out(first * gradient, first), np.empty_like(first)
         stride = _extrapolate(self.point, first, second, self._boldest, leap)
-        _normalise(leap, second, self.problem.starts, self.problem.is_fixed)
-        leap = self._maximise(leap, self._evaluate(leap)[1])
-        candidate = leap, *self._evaluate(leap)
-        if candidate[1] >= objective:
+        leap = self._shared_out(leap, second)
+        point = self._shared_out(leap * self._evaluate(leap)[1], leap)
+        objective, gradient = self._evaluate(point)
+        if objective >= least:
             self._boldest *= 3 if stride == self._boldest else 1
         else:
-            self._boldest = max(stride / 3, 1)
-            candidate = second, *self._evaluate(second)
-        if candidate[1] >= self.objectives[-1]:  # which only rounding can deny
-            self.point, objective, self.gradient = candidate
-        self.objectives.append(max(candidate[1], self.objectives[-1]))
+            self._boldest, point = max(stride / 3, 1), second
+            objective, gradient = self._evaluate(point)
+        self.point, self.gradient = point, gradient
+        self.objectives.append(max(objective, self.objectives[-1]))  # which only rounding can lower
+
+    def has_stalled(self) -> bool:
+        gain = self.objectives[-1] - self.objectives[-2] if len(self.objectives) > 1 else math.inf
+        return bool(gain <= _TOLERANCE * self._n_events)
+
+    def shortfall(self) -> float:
+        """With a matrix for each lag: the most nats per event by which any fit can be better.
+
+        The likelihood is then concave in weight times probability, so it lies below its tangent
+        plane. That is highest where one lag has all the weight, and each of its rows one symbol.
+        """
+        rows, n_cells = self._starts[:-2], len(self._cells.rows)
+        slopes = self.gradient[:n_cells]
+        fixed = np.add.reduceat(slopes * self.point[:n_cells], rows)
+        best = np.where(self._is_fixed[:-1], fixed, np.maximum.reduceat(slopes, rows))
+        by_lag = np.bincount(self._cells.rows[rows] // self._cells.width, best)
+        return math.log((by_lag / self.point[n_cells:]).max() / self._n_events)
 
     def _evaluate(self, point: Floats) -> tuple[float, Floats]:
-        cells, starts, prior, unseen, is_fixed = self.problem
         gradient = np.zeros(len(point))
-        objective = _expect(cells.of_windows, cells.counts, point, gradient)
-        if len(prior):
-            objective += _log_prior(point, starts, prior, unseen, is_fixed)
-        return objective, gradient
+        return _expect(self._cells.of_windows, self._cells.counts, point, gradient), gradient
 
-    def _maximise(self, point: Floats, gradient: Floats) -> Floats:
-        _, starts, prior, unseen, is_fixed = self.problem
-        counts = point * gradient + prior if len(prior) else point * gradient
-        _share_out(counts, point, starts, unseen, is_fixed)
-        return counts
+    def _shared_out(self, amounts: Floats, fixed: Floats) -> Floats:
+        _share_out(amounts, fixed, self._starts, self._is_fixed)
+        return amounts
 
 
-def shortfall(climb: Climb) -> float:
-    """For plain MTDg: the most nats by which the global optimum can be better.
-
-    Its likelihood is concave in weight times probability, so it lies below its tangent plane. The
-    plane is highest where one lag has all the weight, and each of its rows one symbol.
-    """
-    cells, starts, _, _, is_fixed = climb.problem
-    n_cells, n_events = len(cells.rows), cells.counts.sum()
-    slopes, rows = climb.gradient[:n_cells], starts[:-2]
-    fixed = np.add.reduceat(slopes * climb.point[:n_cells], rows)
-    best = np.where(is_fixed[:-1], fixed, np.maximum.reduceat(slopes, rows))
-    lags = cells.rows[rows] // cells.width
-    highest = (np.bincount(lags, best) / climb.point[n_cells:]).max()
-    return float(max(n_events * math.log(highest / n_events), 0))
+@kernel
+def _share_out(amounts: Floats, fixed: Floats, starts: Integers, is_fixed: Array) -> None:
+    for group in range(len(is_fixed)):
+        total = amounts[starts[group] : starts[group + 1]].sum()
+        for place in range(starts[group], starts[group + 1]):
+            amounts[place] = fixed[place] if is_fixed[group] else max(amounts[place] / total, _TINY)
 
 
 @kernel
@@ -125,33 +129,6 @@ def _expect(cells: Codes, counts: Floats, point: Floats, gradient: Floats) -> fl
 
 
 @kernel
-def _log_prior(
-    point: Floats, starts: Integers, prior: Floats, unseen: Floats, is_fixed: Array
-) -> float:
-    """Relative to the prior's own mode."""
-    total = 0.0
-    for group in range(len(is_fixed)):
-        if not is_fixed[group]:
-            strength, left = unseen[group] + prior[starts[group] : starts[group + 1]].sum(), 1.0
-            for place in range(starts[group], starts[group + 1]):
-                total += prior[place] * math.log(point[place] * strength / prior[place])
-                left -= point[place]
-            if unseen[group]:
-                total += unseen[group] * math.log(max(left, _TINY) * strength / unseen[group])
-    return total
-
-
-@kernel
-def _share_out(
-    counts: Floats, old: Floats, starts: Integers, unseen: Floats, is_fixed: Array
-) -> None:
-    for group in range(len(is_fixed)):
-        total = unseen[group] + counts[starts[group] : starts[group + 1]].sum()
-        for place in range(starts[group], starts[group + 1]):
-            counts[place] = old[place] if is_fixed[group] else max(counts[place] / total, _TINY)
-
-
-@kernel
 def _extrapolate(
     start: Floats, first: Floats, second: Floats, boldest: float, out: Floats
 ) -> float:
@@ -165,13 +142,3 @@ def _extrapolate(
         change = 2 * (first[n] - start[n]) + stride * (second[n] - 2 * first[n] + start[n])
         out[n] = max(start[n] + stride * change, second[n] / 8)
     return stride
-
-
-@kernel
-def _normalise(point: Floats, like: Floats, starts: Integers, is_fixed: Array) -> None:
-    """Give each group the sum that it has in another point."""
-    for group in range(len(is_fixed)):
-        span = slice(starts[group], starts[group + 1])
-        scale = like[span].sum() / point[span].sum()
-        for place in range(starts[group], starts[group + 1]):
-            point[place] *= scale

@@ -21,7 +21,7 @@ _NEGLIGIBLE = 0.01  # events; a parameter that explains fewer counts as 0
 class MixtureTransition(WindowModel):
     """Each of the last `order` events predicts from its own row, and the lags are mixed by weight.
 
-    With `per_lag=False` all lags share one matrix. `max_iter` limits the accelerated EM steps.
+    With `per_lag=False` all lags share one matrix. `max_iter` limits the steps of EM.
 
     >>> model = MixtureTransition(order=2).fit(list("aabb" * 50))
     >>> model.lag_weights_.round(2).tolist()
@@ -72,7 +72,7 @@ class MixtureTransition(WindowModel):
 
     @property
     def objectives_(self) -> Floats:
-        """The log-likelihood, plus any log prior, at the start and after each step."""
+        """The log-likelihood after each step. With smoothing, each event is left out of its own."""
         return self._result().objectives.copy()
 
     @property

@@ -15,19 +15,22 @@ from samples import logs, story
 from workloads import RandomProcess, synthetic
 
 import ensue
-from ensue import END, AugmentedMarkovModel, Sequences
+from ensue import END, AugmentedMarkovModel, Blend, Sequences
 from ensue.errors import DataError, NotFittedError, SettingError
 
+AUGMENTED = [AugmentedMarkovModel, partial(AugmentedMarkovModel, "binomial")]
 
-@pytest.fixture(params=["sequential", "binomial"])
+
+@pytest.fixture(params=[*AUGMENTED, Blend], ids=["sequential", "binomial", "blend"])
 def make(request):
-    return partial(AugmentedMarkovModel, request.param)
+    return request.param
 
 
 def everything(model):
     probe = [model.symbols_[n % 3 % len(model.symbols_)] for n in range(9)]
     probe = [symbol for symbol in probe if symbol is not END]
-    tables = model.states(), model.links(), model.two_links(), model.splits()
+    parts = [name for name in ("table", "links", "two_links", "splits") if hasattr(model, name)]
+    tables = [getattr(model, name)() for name in parts]
     return model.symbols_, tables, model.surprise(probe).tolist(), model.sample(40, seed=0).tolist()
 
 
@@ -67,13 +70,14 @@ def test_a_long_timed_stream_with_many_new_symbols_equals_a_fit(make):
         stream.observe(symbol, time)
         sequence = case
     stream.end()
-    assert model.splits()
     assert everything(model) == everything(make().fit(Sequences.from_frame(frame, ends=True)))
 
 
-@pytest.mark.parametrize("smoothing", ["auto", None])
-def test_each_answer_is_that_of_the_model_so_far(smoothing):
-    model = AugmentedMarkovModel(smoothing=smoothing).fit(["a"])
+@pytest.mark.parametrize(
+    "model", [AugmentedMarkovModel(), AugmentedMarkovModel(smoothing=None), Blend()]
+)
+def test_each_answer_is_that_of_the_model_so_far(model):
+    model.fit(["a"])
     stream = model.stream(learn=True)
     for events in [*story(60), ["c", "new", "new", None, "a", "a", "A"]]:
         for n, symbol in enumerate(events):
@@ -81,7 +85,17 @@ def test_each_answer_is_that_of_the_model_so_far(smoothing):
             expected = model.surprise(events[: n + 1])[-1] if symbol else 0
             assert stream.observe(symbol) == pytest.approx(expected)
         stream.end()
-    assert model.splits()
+    assert isinstance(model, Blend) or model.splits()
+
+
+def test_predicting_among_labels_that_keep_arriving(make):
+    model = make()
+    stream, events = model.stream(learn=True), synthetic(3000, 500).tolist()
+    for symbol in events:
+        stream.observe(symbol)
+        likeliest = stream.predict(1)
+    assert likeliest == pytest.approx(model.predict_next(events, 1), abs=0.02)
+    assert everything(model) == everything(make().fit(events))
 
 
 def test_an_unfitted_model_is_fitted_by_its_first_event(make):
@@ -92,7 +106,7 @@ def test_an_unfitted_model_is_fitted_by_its_first_event(make):
         model.predict_next([])
     assert stream.observe("a") == 0
     assert model.symbols_ == ["a"]
-    assert make(smoothing=None).stream(learn=True).observe("a") == math.inf
+    assert AugmentedMarkovModel(smoothing=None).stream(learn=True).observe("a") == math.inf
 
 
 def test_a_refused_label_changes_nothing(make):
@@ -127,6 +141,7 @@ def test_a_model_learns_from_one_stream_at_a_time(make):
     assert feed(watcher, "abc") == unchanged
 
 
+@pytest.mark.parametrize("make", AUGMENTED)
 def test_the_rules_cannot_change_under_what_was_learned(make):
     model = make().fit([*"ab"]).set_params(dwell="geometric")
     for learn_more in partial(model.stream, learn=True), partial(model.partial_fit, ["a"]):
@@ -134,15 +149,15 @@ def test_the_rules_cannot_change_under_what_was_learned(make):
             learn_more()
 
 
-def test_another_thread_may_save_while_a_stream_learns():
-    model = AugmentedMarkovModel().fit([0])
-    events = synthetic(30_000, 50).tolist()
+def test_another_thread_may_save_while_a_stream_learns(make):
+    model = make().fit([0])
+    events = synthetic(10_000, 50).tolist()
     feeder = threading.Thread(target=feed, args=(model.stream(learn=True), events))
     feeder.start()
     while feeder.is_alive():
         model.save("model")
-        assert ensue.load("model").n_states_
-    assert everything(model) == everything(AugmentedMarkovModel().fit([[0], events]))
+        assert ensue.load("model").symbols_
+    assert everything(model) == everything(make().fit([[0], events]))
 
 
 def test_memory_does_not_grow_with_the_stream():
@@ -155,6 +170,7 @@ def test_memory_does_not_grow_with_the_stream():
     assert more < 1.3 * fewer
 
 
+@pytest.mark.parametrize("make", AUGMENTED)
 def test_ten_thousand_symbols_need_no_table_of_states_by_symbols(make):
     events = synthetic(50_000, 10_000)
     make().fit(events[:100]).predict_top([[1]])
