@@ -39,8 +39,10 @@ def cli(capsys):
 @pytest.mark.parametrize(
     ("options", "model"),
     [
-        ([], ensue.MaxMarkovChain()),
-        (["--by-lag", "--order", "2"], ensue.MaxMarkovChain(2, by_lag=True)),
+        ([], ensue.Blend()),
+        (["--model", "amm"], ensue.AugmentedMarkovModel()),
+        (["--model", "mtd", "--one-matrix"], ensue.MixtureTransition(per_lag=False)),
+        (["--model", "max", "--by-lag", "--order", "2"], ensue.MaxMarkovChain(2, by_lag=True)),
         (["--model", "chain", "--smoothing", "none"], ensue.MarkovChain(smoothing=None)),
     ],
 )
@@ -64,7 +66,7 @@ def test_commands_give_the_answers_of_the_library(cli, options, model):
 
 
 def test_each_sequence_of_a_file_gets_a_prediction(cli):
-    cli(*FIT, "--ends")
+    cli(*FIT, "--model", "max", "--ends")
     output = cli("predict", "model", "--file", "log.csv", "-k", "1", "--csv").out
     rows = list(csv.DictReader(io.StringIO(output)))
     assert [row["sequence"] for row in rows] == [f"case {n}" for n in range(40)]
@@ -73,6 +75,8 @@ def test_each_sequence_of_a_file_gets_a_prediction(cli):
 
 def test_tables_are_for_people_and_notes_go_aside(cli):
     cli(*FIT)
+    assert "rests most on: " in cli("predict", "model", "a").err
+    cli(*FIT, "--model", "max")
     assert "rank  symbol  predicts  probability  evidence" in cli("show", "model").out
     printed = cli("predict", "model", "a", "zebra")
     assert printed.out.split()[:2] == ["symbol", "probability"]
@@ -110,8 +114,9 @@ def test_labels_stay_text(cli):
     ("arguments", "status", "cause"),
     [
         ([*FIT, "--symbol", "event"], 1, "no column 'event'"),
-        ([*FIT, "--order", "-1"], 1, "order must be"),
-        ([*FIT, "--order", "1000"], 1, "from 0 to 64"),
+        ([*FIT, "--model", "max", "--order", "-1"], 1, "order must be"),
+        ([*FIT, "--order", "2"], 1, "it is for chain or max or mtd"),
+        ([*FIT, "--model", "max", "--order", "1000"], 1, "from 0 to 64"),
         ([*FIT, "--order", "many"], 2, "'many'"),
         ([*FIT, "--model", "oracle"], 2, "invalid choice"),
         ([*FIT, "--model", "chain", "--by-lag"], 1, "--by-lag does not apply"),
@@ -147,7 +152,7 @@ def test_long_work_shows_progress_and_stops_at_ctrl_c():
     events = np.random.default_rng(0).integers(200, size=1_000_000)
     pl.DataFrame({"symbol": events}).write_parquet("log")
     Path("model").write_text("old")
-    command = [*COMMAND, "fit", "log", "--search", "hillclimb", "-o", "model"]
+    command = [*COMMAND, "fit", "log", "--model", "max", "--search", "hillclimb", "-o", "model"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         assert any("fitting 1,000,000 events" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)

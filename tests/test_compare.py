@@ -22,13 +22,13 @@ def row_of(result, name):
 def test_a_known_order_is_picked(order, n_sequences):
     events = RandomProcess(4, order, loops=True).run(30_000).reshape(n_sequences, -1)
     result = compare(events, orders=range(1, 5))
-    assert (result.order, result.choice) == (order, f"chain, order {order}")
+    assert (result.order, result.choice) == (order, f"chain (order {order})")
     by_bic = min((row for row in result.rows if row["bic"]), key=lambda row: row["bic"])
     assert order == 1 or by_bic["model"] == result.choice
 
 
 def test_a_max_chain_is_picked_on_its_own_data():
-    assert compare(max_chain_events(50_000, 7, 3, seed=0), orders=[1, 3]).choice == "max, order 3"
+    assert compare(max_chain_events(50_000, 7, 3, seed=0), orders=[1, 3]).choice == "max (order 3)"
 
 
 def test_noise_gets_no_winner():

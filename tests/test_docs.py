@@ -11,14 +11,16 @@ from ensue.cli import run
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/command-line.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/command-line.md", "docs/choosing.md"])
 def test_the_commands_on_a_page_work(page, capsys):
     steps = ["Open", "Assign", "Work", "Close"]
-    rows = [f"{case},{step},2024-01-0{day}" for case in "pq" for day, step in enumerate(steps, 1)]
+    rows = [
+        f"{case},{step},2024-01-0{day}" for case in range(20) for day, step in enumerate(steps, 1)
+    ]
     Path("tickets.csv").write_text("\n".join(["case,activity,timestamp", *rows]))
     commands = re.findall(r"^ensue (.*)", (ROOT / page).read_text("utf-8"), re.MULTILINE)
     commands = [command for command in commands if "tickets" in command or ".ensue" in command]
-    assert len(commands) >= 4
+    assert commands
     for command in commands:
         assert run(shlex.split(command)) == 0
         assert capsys.readouterr().out

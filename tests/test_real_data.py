@@ -56,7 +56,7 @@ def test_the_command_line_on_a_million_page_views(capsys):
         return json.loads(capsys.readouterr().out)
 
     path = str(real_path("fifa"))
-    cli("fit", path, "--smoothing", "none", "-o", "model")
+    cli("fit", path, "--model", "max", "--smoothing", "none", "-o", "model")
     with gzip.open(path, "rt") as file:
         rows = itertools.groupby(csv.DictReader(file), lambda row: row["sequence"])
         log = [[row["symbol"] for row in visit] for _, visit in rows]

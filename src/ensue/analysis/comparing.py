@@ -99,12 +99,12 @@ def _every(orders: Iterable[int]) -> dict[str, Model]:
         raise SettingError(f"orders must be a list, such as [1, 2, 3], not {orders!r}")
     models: dict[str, Model] = {"blend": Blend(), "amm": AugmentedMarkovModel()}
     for order in sorted({whole_number("each order", order, 1, MAX_ORDER) for order in orders}):
-        models[f"chain, order {order}"] = MarkovChain(order)
+        models[f"chain (order {order})"] = MarkovChain(order)
         if order > 1:  # at order 1 they are all the chain
-            models[f"max, order {order}"] = MaxMarkovChain(order)
-            models[f"max by lag, order {order}"] = MaxMarkovChain(order, by_lag=True)
-            models[f"mtd, order {order}"] = MixtureTransition(order)
-            models[f"mtd, one matrix, order {order}"] = MixtureTransition(order, per_lag=False)
+            models[f"max (order {order})"] = MaxMarkovChain(order)
+            models[f"max (order {order}, by lag)"] = MaxMarkovChain(order, by_lag=True)
+            models[f"mtd (order {order})"] = MixtureTransition(order)
+            models[f"mtd (order {order}, one matrix)"] = MixtureTransition(order, per_lag=False)
     return models
 
 
@@ -169,5 +169,5 @@ def _verdict(tied: list[str], choice: str, order: int | None) -> str:
         return "Can't tell any model apart from always guessing the most frequent symbol."
     if len(tied) == 1:
         return f"Best: {choice}.{chains}"
-    names = "; ".join(tied[:4]) + f"; and {len(tied) - 4} more" * (len(tied) > 4)
+    names = ", ".join(tied[:4]) + f" and {len(tied) - 4} more" * (len(tied) > 4)
     return f"Can't tell these apart: {names}. The simplest is {choice}.{chains}"

@@ -31,7 +31,7 @@ def _fit(parser: ArgumentParser) -> None:
     add("--smoothing", choices=["auto", "none"], help="with none, an unseen step is impossible")
     add("--search", choices=["auto", "greedy", "hillclimb", "exact"], help="for max: how to rank")
     add("--by-lag", action="store_true", default=None, help="for max: rank (symbol, lag) pairs")
-    add("--seed", type=int, help="for max: the seed of the search")
+    add("--seed", type=int, help="for max and mtd: the seed of their random draws")
     add(
         "--one-matrix",
         dest="per_lag",

@@ -18,17 +18,20 @@ from ensue.models.predictor import Predictor
 _BETWEEN_CHECKS = 1 << 14  # events, so that Ctrl-C is prompt
 
 
+UNCOUNTED = [*echoes.NAMES, *attention.NAMES, *mixer.NAMES]  # the sources after the contexts
+
+
 def source_names(memory: Memory) -> list[str]:
     """In the order in which they vote."""
     counted = [contexts.name_of(memory.contexts, n) for n in range(len(memory.contexts))]
-    return [*counted, *echoes.NAMES, *attention.NAMES]
+    return [*counted, *UNCOUNTED]
 
 
 def blank_memory(paths: list[tuple[int, ...]]) -> Memory:
     counted = contexts.contexts_of(paths)
-    n_sources = len(counted) + len(echoes.NAMES) + len(attention.NAMES)
+    n_sources = len(counted) + len(UNCOUNTED)
     weights = np.full(n_sources, mixer.FIRST_WEIGHT)
-    weights[len(counted) : len(counted) + len(echoes.NAMES)] = 0
+    weights[len(counted) : len(counted) + len(echoes.NAMES)] = weights[-1] = 0
     sizes = (FIRST_ID, SYMBOL), (1, PAIR), (1, ROW), (0, ENTRY)
     return Memory(
         np.zeros(1, NOW),

@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from ensue.compiled import helper, unsigned
-from ensue.models.blend.ballot import AS_GIVEN, quick_log2
-from ensue.models.blend.memory import Memory
+from ensue.compiled import helper, signed, unsigned
+from ensue.models.blend.ballot import AS_GIVEN, close_source, quick_log2, vote
+from ensue.models.blend.memory import N_GRADES, Memory
 
+NAMES = ["calibration"]
 SLOPE, BIAS = range(2)
 FIRST_WEIGHT = 0.04
 FIRST_CURVATURE = 1 / 60
@@ -22,6 +23,8 @@ LOWEST, HIGHEST = -20.0, 40.0  # of a candidate's summed votes, in nats
 
 _SLOPE_RATE = 0.007
 _BIAS_RATE = 0.1
+_LOWEST_ODDS, _STEPS_PER_BIT = -5, 2  # calibration's grades, in log2 of the leader's odds
+_FARTHEST_PUSH = 3.0
 
 
 @helper
@@ -43,11 +46,11 @@ def mix(memory: Memory, ballot: Any) -> None:
             ballot.scales[source],
         )
         weight, bias = memory.weights[source] + graded[SLOPE].value, graded[BIAS].value
-        for vote in range(first, stop):
-            number, value = unsigned(ballot.voted[vote]), ballot.values[vote]
+        for place in range(first, stop):
+            number, value = unsigned(ballot.voted[place]), ballot.values[place]
             if scale != AS_GIVEN:
                 value = quick_log2(np.float32(1) + value * ballot.rarities[unsigned(scale), number])
-            ballot.values[vote] = value
+            ballot.values[place] = value
             scores[number] += weight * value + bias
     ballot.total = ballot.rest
     for number in range(n_candidates):
@@ -55,6 +58,27 @@ def mix(memory: Memory, ballot: Any) -> None:
             min(max(scores[number], LOWEST), HIGHEST)
         )
         ballot.total += scores[number]
+    _calibrate(memory, ballot)
+
+
+@helper
+def _calibrate(memory: Memory, ballot: Any) -> None:
+    """The last source votes for the leader alone, graded by the odds that the others gave it."""
+    scores, source, leader = ballot.scores, ballot.n_sources, 0
+    for number in range(1, ballot.n_candidates):
+        leader = number if scores[number] > scores[leader] else leader
+    others = ballot.rest
+    for number in range(1, ballot.n_candidates):
+        others += scores[number] * (number != leader)
+    step = _STEPS_PER_BIT * (math.log2(scores[leader] / others + 1e-300) - _LOWEST_ODDS)
+    grade = signed(min(max(step, 0), N_GRADES - 1))
+    vote(ballot, leader, min(max(step - grade, 0), 1) - 0.5)
+    close_source(ballot, 0.0, AS_GIVEN)
+    ballot.grades[source], graded = grade, memory.graded[source, grade]
+    weight = memory.weights[source] + graded[SLOPE].value
+    push = weight * ballot.values[ballot.n_votes - 1] + graded[BIAS].value
+    scores[leader] *= math.exp(min(max(push, -_FARTHEST_PUSH), _FARTHEST_PUSH))
+    ballot.total = others + scores[leader]
 
 
 @helper
@@ -67,9 +91,9 @@ def learn(memory: Memory, ballot: Any, winner: int) -> None:
     for source in range(unsigned(ballot.n_sources)):
         first, stop = unsigned(ballot.stops[source]), unsigned(ballot.stops[source + unsigned(1)])
         by_slope = by_bias = 0.0
-        for vote in range(first, stop):
-            error = errors[unsigned(ballot.voted[vote])]
-            by_slope, by_bias = by_slope + error * ballot.values[vote], by_bias + error
+        for place in range(first, stop):
+            error = errors[unsigned(ballot.voted[place])]
+            by_slope, by_bias = by_slope + error * ballot.values[place], by_bias + error
         ballot.gradients[source] = by_slope
         if first < stop:
             graded = memory.graded[source, unsigned(ballot.grades[source])]

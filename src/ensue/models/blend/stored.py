@@ -4,9 +4,10 @@ import numpy as np
 
 from ensue.arrays import Array, ragged_range, running_total
 from ensue.data.alphabet import Alphabet
-from ensue.models.blend import attention, chain, echoes
+from ensue.models.blend import attention, chain
 from ensue.models.blend.ballot import MAX_SOURCES
 from ensue.models.blend.contexts import NO_PARENT
+from ensue.models.blend.learner import UNCOUNTED
 from ensue.models.blend.memory import (
     CONTEXT,
     ENTRY,
@@ -114,7 +115,7 @@ def _laid_out(rows: Array, packed: Array, symbols: Array) -> tuple[Array, Array]
 
 def _check_mixer(memory: Memory) -> None:
     contexts = memory.contexts
-    n_sources = len(contexts) + len(echoes.NAMES) + len(attention.NAMES)
+    n_sources = len(contexts) + len(UNCOUNTED)
     require(within(contexts["parent"], NO_PARENT, np.arange(len(contexts))), "contexts")
     require(set(contexts["fact"].tolist()) <= NAMES.keys() and n_sources <= MAX_SOURCES, "contexts")
     require(within(contexts["n_rows"], 0, len(memory.rows.filled)), "contexts")

@@ -18,11 +18,14 @@ class Fit(NamedTuple):
     converged: bool
 
 
-def learn(counts: Counts, per_lag: bool, is_smoothed: bool, max_iter: int) -> Fit:
+def learn(counts: Counts, per_lag: bool, is_smoothed: bool, max_iter: int, seed: int) -> Fit:
     cells = cells_of(counts.windows, len(counts.alphabet), per_lag)
     shortest = counts.shorten(min(counts.order, int(is_smoothed)))
     background = smoothing.back_off(shortest.windows, counts.alphabet, is_smoothed)[0]
-    estimate = (left_out if is_smoothed else em).estimate(cells, background, max_iter)
+    if is_smoothed:
+        estimate = left_out.estimate(cells, background, max_iter, seed)
+    else:
+        estimate = em.estimate(cells, background, max_iter)
     events = np.round(estimate.events, 9)  # drops the steps that have all but vanished
     kept = (events > 0) & ~cells.is_gap
     starts = running_total(np.bincount(cells.rows[kept], minlength=cells.n_matrices * cells.width))

@@ -21,7 +21,8 @@ _NEGLIGIBLE = 0.01  # events; a parameter that explains fewer counts as 0
 class MixtureTransition(WindowModel):
     """Each of the last `order` events predicts from its own row, and the lags are mixed by weight.
 
-    With `per_lag=False` all lags share one matrix. `max_iter` limits the steps of EM.
+    With `per_lag=False` all lags share one matrix. `max_iter` limits the steps of EM, and
+    `seed` picks the events on which the smoothing is tuned.
 
     >>> model = MixtureTransition(order=2).fit(list("aabb" * 50))
     >>> model.lag_weights_.round(2).tolist()
@@ -39,11 +40,13 @@ class MixtureTransition(WindowModel):
         *,
         smoothing: str | None = "auto",
         max_iter: int = 1000,
+        seed: int = 0,
     ) -> None:
         self.order = order
         self.per_lag = per_lag
         self.smoothing = smoothing
         self.max_iter = max_iter
+        self.seed = seed
 
     @property
     def lag_weights_(self) -> Floats:
@@ -72,7 +75,7 @@ class MixtureTransition(WindowModel):
 
     @property
     def objectives_(self) -> Floats:
-        """The log-likelihood after each step. With smoothing, each event is left out of its own."""
+        """The log-likelihood after each step. With smoothing, that of the events held out."""
         return self._result().objectives.copy()
 
     @property
@@ -119,9 +122,10 @@ class MixtureTransition(WindowModel):
         super()._check_settings()
         one_of("per_lag", self.per_lag, True, False)
         whole_number("max_iter", self.max_iter, 1)
+        whole_number("seed", self.seed, 0)
 
     def _learn(self, counts: Counts) -> None:
-        fit = learn(counts, bool(self.per_lag), bool(self.smoothing), self.max_iter)
+        fit = learn(counts, bool(self.per_lag), bool(self.smoothing), self.max_iter, self.seed)
         self._adopt_fit(fit, counts)
 
     def _adopt_fit(self, fit: Fit, counts: Counts) -> None:
