@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 from accuracy import PEERS, calibration_error
-from samples import max_chain_events, needs_real_data
+from samples import max_chain_events, needs_real_data, story
 from workloads import REAL_SETS, RandomMixture, RandomProcess, real_split, synthetic
 
 import ensue
@@ -27,6 +27,7 @@ def fixed_dwells():
         (lambda: max_chain_events(N, 12, 3, seed=1), MaxMarkovChain(3)),
         (lambda: RandomMixture(7, 5, seed=1).run(N), MixtureTransition(5)),
         (lambda: RandomMixture(8, 3, seed=1, evenness=0.2).run(N), MixtureTransition(3)),
+        (lambda: RandomMixture(3, 9, seed=1, evenness=0.3).run(N), MixtureTransition(9)),
         (lambda: RandomProcess(5, 4, seed=1, loops=True).run(N), MarkovChain(4)),
         (lambda: RandomProcess(2, 8, seed=1, loops=True).run(N), MarkovChain(8)),
         (fixed_dwells, AugmentedMarkovModel()),
@@ -56,6 +57,15 @@ def test_real_logs_against_a_gru_and_kneser_ney():
     assert np.log(ratios).mean() < 0
 
 
+@pytest.mark.parametrize("key", [None, len])
+def test_a_sorted_log_teaches_as_much_as_any(key):
+    log, probe = ensue.Sequences(story(2000), ends=True), story(300, seed=1)
+    in_order = ensue.Sequences(sorted(story(2000), key=key), ends=True)
+    assert Blend().fit(in_order).score(probe) == pytest.approx(
+        Blend().fit(log).score(probe), rel=0.01
+    )
+
+
 def test_probabilities_are_calibrated():
     events = synthetic(100_000, 50)
     assert calibration_error(Blend().fit(events[:50_000]), ensue.Sequences(events[50_000:])) < 0.015
@@ -83,7 +93,7 @@ def test_rows_too_wide_for_the_ballot_still_add_up():
 @pytest.mark.parametrize(
     ("events", "words"),
     [
-        (RandomProcess(4, 3, loops=True).run(30_000), "lag 3"),
+        (RandomProcess(4, 3, loops=True).run(30_000), "lags 1-3"),
         (np.repeat(np.arange(1500) % 3, 20), "time in run"),
     ],
 )
@@ -103,7 +113,6 @@ def test_an_explanations_bits_are_what_the_source_saves():
     events = synthetic(5000, 30)
     model = Blend().fit(events)
     memory = model._learned[0].memory
-    memory.weights[-1] = memory.graded["value"][-1] = 0  # calibration would answer to the change
     why = model.explain(events[:50])
     assert {why.predicts: why.probability} == model.predict_next(events[:50], 1)
     memory.weights[0] = memory.graded["value"][0] = 0

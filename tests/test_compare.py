@@ -31,9 +31,13 @@ def test_a_max_chain_is_picked_on_its_own_data():
     assert compare(max_chain_events(50_000, 7, 3, seed=0), orders=[1, 3]).choice == "max (order 3)"
 
 
+def test_it_says_when_the_orders_may_be_too_low():
+    assert "try orders above 2" in compare(RandomProcess(3, 3).run(5000), orders=[1, 2]).verdict
+
+
 def test_noise_gets_no_winner():
     result = compare(np.random.default_rng(0).integers(5, size=5000), orders=[1, 2])
-    assert result.verdict.startswith("Can't tell any model apart")
+    assert result.verdict.startswith("No model is clearly better")
     assert (result.choice, result.order) == ("most frequent symbol", 0)
 
 
@@ -42,8 +46,13 @@ def test_the_figures_are_those_of_the_held_out_sequences():
     given = MarkovChain(1)
     result = compare(log, [given])
     assert not hasattr(given, "symbols_")
-    train = Sequences([s for n, s in enumerate(log) if n % 5 < 4], [*"abcde", "rare"])
-    model, row, test = MarkovChain(1).fit(train), row_of(result, repr(given)), log[4::5]
+    held = np.arange(0, 60, 5) + np.random.default_rng(0).integers(5, size=12)
+    train = Sequences([s for n, s in enumerate(log) if n not in held], [*"abcde", "rare"])
+    model, row, test = (
+        MarkovChain(1).fit(train),
+        row_of(result, repr(given)),
+        [log[n] for n in held],
+    )
     assert row["bits"] == pytest.approx(model.surprise(test).mean())
     steps = [(s[:n], s[n]) for s in test for n in range(len(s)) if s[n]]
     for k in 1, 5:
@@ -76,6 +85,27 @@ def test_the_intervals_cover_the_truth(n_sequences):
     assert 88 <= n_covered <= 99
 
 
+@pytest.mark.parametrize(
+    "log",
+    [
+        Sequences([[*"abcde"]] * 19, ends=True),
+        Sequences([[*"abcde"]] * 19),
+        Sequences([[*"abcde" * 100]] * 2, ends=True),
+        [[*"ab" * 5000], *[[*"ab"]] * 19],
+        [[*"abc" * 9] if n % 5 < 4 else [*"cba" * 9] for n in range(500)],
+    ],
+)
+def test_what_is_held_out_is_like_what_is_trained_on(log):
+    for seed in range(5):
+        best = compare(log, [MarkovChain(1), MarkovChain(2)], seed=seed).rows[0]
+        assert best["bits"] < 0.1
+
+
+def test_of_two_equal_chains_the_shorter_is_chosen():
+    result = compare([[*"ab" * 50]] * 100, [MarkovChain(2), MarkovChain(1)])
+    assert (result.choice, result.order) == (repr(MarkovChain(1)), 1)
+
+
 def test_an_impossible_event_puts_a_model_last():
     result = compare([*"ab" * 100, "c"], [MarkovChain(1, smoothing=None), Blend()])
     assert (result.rows[-1]["bits"], result.rows[-1]["tied"]) == (math.inf, False)
@@ -83,10 +113,10 @@ def test_an_impossible_event_puts_a_model_last():
 
 
 def test_mistakes_are_named():
-    for data in [], [*"abab"], [["a"]] * 19:
+    for data in [], [*"abab"], [["a"]] * 30:
         with pytest.raises(DataError, match="too few"):
             compare(data)
-    for options in {"models": [MarkovChain]}, {"models": Blend()}, {"orders": 3}, {"orders": [0]}:
+    for options in {"models": [MarkovChain]}, {"models": Blend()}, {"orders": 3}, {"orders": [-1]}:
         with pytest.raises(SettingError, match="must be"):
             compare(story(), **options)
 

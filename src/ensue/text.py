@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-_WHOLE = ("aic", "bic")  # their decimals mean nothing
-
 
 def cell(column: str, value: Any) -> str:
     """A value that is not a label."""
@@ -12,8 +10,8 @@ def cell(column: str, value: Any) -> str:
         return value or ""
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, int) or column in _WHOLE:
-        return f"{value:,.0f}"
+    if isinstance(value, int):
+        return f"{value:,}"
     return f"{value:,.4f}" if abs(value) < 1e9 else f"{value:.4e}"
 
 

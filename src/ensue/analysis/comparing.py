@@ -20,7 +20,7 @@ from ensue.models.chain.model import MarkovChain
 from ensue.models.maxchain.model import MaxMarkovChain
 from ensue.models.mixture.model import MixtureTransition
 from ensue.models.windowed import WindowModel
-from ensue.text import table
+from ensue.text import cell, table
 
 ORDERS = (1, 2, 3, 4, 5)
 BASELINE = "most frequent symbol"
@@ -44,24 +44,27 @@ class Comparison:
     verdict: str
 
     def __repr__(self) -> str:
-        return f"{self.held_out}\n\n{table(self.rows)}\n\n{self.verdict}"
+        return f"{self.held_out}\n\n{table(self.rows, _cell)}\n\n{self.verdict}"
 
 
 def compare(
     data: Any,
     models: Iterable[Model] | None = None,
     *,
-    orders: Iterable[int] = ORDERS,
+    orders: Iterable[int] | None = None,
     seed: int = 0,
     progress: Callable[[str], None] | None = None,
 ) -> Comparison:
-    """Score models on the same held-out events: by default every kind, at each of the orders.
+    """Score models on the same held-out events: by default every kind, at orders 1 to 5.
 
     The given models are left as they are. `progress` is called with each name before its fit.
     """
     random = np.random.default_rng(whole_number("seed", seed, 0))
-    named = {BASELINE: MarkovChain(0)} | (_every(orders) if models is None else _named(models))
-    holdout, rows, sums = hold_out(Sequences(data)), {}, {}
+    if models is not None and orders is not None:
+        raise SettingError("give either models or orders, not both")
+    rivals = _every(ORDERS if orders is None else orders) if models is None else _named(models)
+    named = {BASELINE: MarkovChain(0)} | rivals
+    holdout, rows, sums = hold_out(Sequences(data), random), {}, {}
     units = holdout.units * min(_MOST_UNITS, holdout.units[-1] + 1) // (holdout.units[-1] + 1)
     sizes = np.bincount(units)
     for name, model in named.items():
@@ -83,22 +86,35 @@ def compare(
     ]
     tied = [record for record in records if record["tied"]] or records[:1]
     chains = {name: m.order for name in ranked if isinstance(m := named[name], MarkovChain)}
-    choice = min(tied, key=lambda row: row["parameters"] * (1 if row["model"] in chains else 2))
+
+    def complexity(row: dict[str, Any]) -> tuple[int, float]:
+        order = getattr(named[row["model"]], "order", math.inf)
+        return row["parameters"] * (1 if row["model"] in chains else 2), order
+
+    choice = min(tied, key=complexity)
     enough = [k for name, k in chains.items() if behind(name, next(iter(chains)))["tied"]]
     order = min(enough) if len(chains) > 1 and enough else None
     held_out = (
         f"Trained on {holdout.train.n_events:,} events, and scored on {sizes.sum():,}: "
         f"{holdout.description}."
     )
-    verdict = _verdict([record["model"] for record in tied], choice["model"], order)
+    verdict = _verdict(
+        [record["model"] for record in tied], choice["model"], order, max(chains.values())
+    )
     return Comparison(records, named, choice["model"], order, held_out, verdict)
+
+
+def _cell(column: str, value: Any) -> str:
+    return cell(column, round(value) if column in ("aic", "bic") and value else value)
 
 
 def _every(orders: Iterable[int]) -> dict[str, Model]:
     if not isinstance(orders, Iterable):
         raise SettingError(f"orders must be a list, such as [1, 2, 3], not {orders!r}")
     models: dict[str, Model] = {"blend": Blend(), "amm": AugmentedMarkovModel()}
-    for order in sorted({whole_number("each order", order, 1, MAX_ORDER) for order in orders}):
+    for order in sorted(
+        {whole_number("each order", order, 0, MAX_ORDER) for order in orders} - {0}
+    ):
         models[f"chain (order {order})"] = MarkovChain(order)
         if order > 1:  # at order 1 they are all the chain
             models[f"max (order {order})"] = MaxMarkovChain(order)
@@ -163,11 +179,13 @@ def _difference(ours: Array, theirs: Array, sizes: Array, draws: Array) -> dict[
     return {"behind": mean, "low": mean - margin, "high": mean + margin, "tied": is_tied}
 
 
-def _verdict(tied: list[str], choice: str, order: int | None) -> str:
-    chains = "" if order is None else f" Among chains, order {order} is enough."
+def _verdict(tied: list[str], choice: str, order: int | None, highest: int) -> str:
+    chains = "" if order is None else f" Of the chains tried, order {order} is enough."
+    if order == highest:
+        chains = f" Of the chains tried, the longest is best; try orders above {order}."
     if BASELINE in tied:
-        return "Can't tell any model apart from always guessing the most frequent symbol."
+        return "No model is clearly better than the symbols' overall frequencies."
     if len(tied) == 1:
         return f"Best: {choice}.{chains}"
     names = ", ".join(tied[:4]) + f" and {len(tied) - 4} more" * (len(tied) > 4)
-    return f"Can't tell these apart: {names}. The simplest is {choice}.{chains}"
+    return f"Can't tell these apart: {names}. A simple choice is {choice}.{chains}"

@@ -142,9 +142,8 @@ def compare(
     with working("reading"):
         _start_numba()
         log = ensue.read(files, ends=ends, **columns)
-    options: dict[str, Any] = {"orders": orders} if orders else {}
     with working("comparing") as describe:
-        result = ensue.compare(log, seed=seed, progress=describe, **options)
+        result = ensue.compare(log, seed=seed, orders=orders, progress=describe)
     printer = Printer((), style)
     if printer.as_json:
         facts = {name: getattr(result, name) for name in ("held_out", "verdict", "choice", "order")}

@@ -95,7 +95,7 @@ def _compare(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--ends", action="store_true", help="also predict when a sequence ends")
     add("--orders", type=_numbers, metavar="K,K,...", help="default: 1,2,3,4,5")
-    add("--seed", type=int, default=0, help="of the resampling")
+    add("--seed", type=int, default=0, help="of the split and the resampling")
     _add_formats(parser)
 
 

@@ -149,6 +149,11 @@ class Sequences:
         cut._insert(GAP, continues, firsts[continues], time_from=firsts[continues])
         return cut
 
+    def beginnings(self, lengths: Integers) -> "Sequences":
+        """The first codes of each sequence, as many as `lengths` says."""
+        lengths = np.clip(lengths, 0, np.diff(self.offsets))
+        return self._select(ragged_range(self.offsets[:-1], lengths), running_total(lengths))
+
     def __repr__(self) -> str:
         sizes = {"sequence": len(self), "event": self.n_events, "symbol": len(self.alphabet)}
         parts = [f"{size:,} {noun}{'s' * (size != 1)}" for noun, size in sizes.items()]

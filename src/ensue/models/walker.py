@@ -119,7 +119,8 @@ class Walker:
                 _, weight = spread(tables, states[row], mass, touched)
                 known = 1 - (mass[new] + weight * tables.background[new])
                 for symbol in range(new):
-                    out[row, symbol] = (mass[symbol] + weight * tables.background[symbol]) / known
+                    chance = (mass[symbol] + weight * tables.background[symbol]) / known
+                    out[row, symbol] = min(chance, 1.0)
                     mass[symbol] = 0
                 mass[new] = 0
 
@@ -149,7 +150,8 @@ class Walker:
                         symbol = signed(touched[place])
                     else:
                         symbol = by_background[place - n_touched] if weight else place - n_touched
-                    entry = ((mass[symbol] + weight * tables.background[symbol]) / known, -symbol)
+                    chance = (mass[symbol] + weight * tables.background[symbol]) / known
+                    entry = (min(chance, 1.0), -symbol)
                     is_counted = place >= n_touched and mass[symbol] != 0
                     if entry > best[0] and symbol != new and not is_counted:
                         heapq.heapreplace(best, entry)

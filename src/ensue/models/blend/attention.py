@@ -14,27 +14,26 @@ import numpy as np
 from ensue.arrays import Array, Codes
 from ensue.compiled import helper, prefetch, signed, single, unsigned
 from ensue.models.blend import rows
-from ensue.models.blend.ballot import BY_FREQUENCY, candidate, close_source, vote_tallies
+from ensue.models.blend.ballot import BY_FREQUENCY, candidate, close_source, vote_tally
 from ensue.models.blend.memory import Memory, tuned
 from ensue.models.blend.mixer import nudge
 from ensue.models.blend.place import FIRST_ID
 
-NAMES = ["one of the last 6 events, by lag", "one of the last 10 events"]
+NAMES = ["one of the last 10 events, by lag", "one of the last 10 events"]
 BY_LAG, AT_ANY_LAG = range(2)
-N_LAGS = (6, 10)
-N_ROWS = N_LAGS[BY_LAG] + 1  # for each symbol
+N_LAGS = 10
+N_ROWS = N_LAGS + 1  # for each symbol
 
-_WIDEST = (8, rows.WIDEST)
 _STRENGTH = 2.0
 _FADING = 0.7  # early counts were shared out by poor estimates, so later ones weigh more
 _RATE = 1.0
 _READING = 80  # a row is read this far, times its share
-_LEAST_READ = 8
+_LEAST_READ = 6
 _SLIGHT = 0.002  # a share that is not worth reading a row for
 
 
 def first_gates() -> Array:
-    return tuned(np.tile(-0.3 * np.arange(max(N_LAGS)), (2, 1)), 0.1)
+    return tuned(np.tile(-0.3 * np.arange(N_LAGS), (2, 1)), 0.1)
 
 
 @helper
@@ -47,15 +46,26 @@ def _row(memory: Memory, kind: int, lag: int, symbol: int) -> Any:
 def share_out(memory: Memory, place: Codes, ballot: Any) -> None:
     for kind in range(2):
         total = 1e-300
-        for lag in range(N_LAGS[kind]):
+        for lag in range(N_LAGS):
             symbol, gate = signed(place[lag]), 0.0
             if symbol >= FIRST_ID:
                 pull = memory.symbols.rows[unsigned(symbol)].pull[kind]
                 gate = math.exp(min(max(memory.gates[kind, lag].value + pull, -200), 200))
                 prefetch(memory.rows.rows, signed(_row(memory, kind, lag, symbol)))
             ballot.gates[kind, lag], total = gate, total + gate
-        for lag in range(N_LAGS[kind]):
+        for lag in range(N_LAGS):
             ballot.gates[kind, lag] /= total
+
+
+@helper
+def fetch(memory: Memory, place: Codes, ballot: Any) -> None:
+    """Start loading the rows that will be read."""
+    for kind in range(2):
+        for lag in range(N_LAGS):
+            if ballot.gates[kind, lag] > _SLIGHT:
+                row = memory.rows.rows[_row(memory, kind, lag, signed(place[lag]))]
+                for offset in range(0, row.size, 8):
+                    prefetch(memory.entries.rows, row.start + offset)
 
 
 @helper
@@ -63,7 +73,7 @@ def cast(memory: Memory, place: Codes, ballot: Any) -> None:
     entries = memory.entries.rows
     for kind in range(2):
         unforeseen = evidence = 0.0
-        for lag in range(N_LAGS[kind]):
+        for lag in range(N_LAGS):
             gate = ballot.gates[kind, lag]
             if gate > _SLIGHT:
                 row = memory.rows.rows[_row(memory, kind, lag, signed(place[lag]))]
@@ -76,23 +86,24 @@ def cast(memory: Memory, place: Codes, ballot: Any) -> None:
                 unforeseen += unit * (max(row.total - kept, 0) + _STRENGTH)
                 evidence += gate * row.total
         if unforeseen:
-            vote_tallies(ballot, 0, 1 / unforeseen)
+            for number in range(unsigned(1), unsigned(ballot.n_candidates)):
+                vote_tally(ballot, 0, number, 1 / unforeseen)
         close_source(ballot, evidence, BY_FREQUENCY)
 
 
 @helper
 def learn(memory: Memory, ballot: Any, symbol: int, frequency: float) -> None:
-    place, blames = memory.place, ballot.steps
+    place, blames = memory.place, ballot.blames
     for kind in range(2):
         total = 0.0
-        for lag in range(N_LAGS[kind]):
+        for lag in range(N_LAGS):
             blames[lag] = ballot.gates[kind, lag]
             if blames[lag]:
                 row = memory.rows.rows[_row(memory, kind, lag, signed(place[lag]))]
                 count = rows.count_in(memory, row, symbol) + _STRENGTH * frequency
                 blames[lag] *= count / (row.total + _STRENGTH)
                 total += blames[lag]
-        for lag in range(N_LAGS[kind]):
+        for lag in range(N_LAGS):
             if not blames[lag]:
                 continue
             blame, cause = blames[lag] / total, memory.symbols.rows[unsigned(place[lag])]
@@ -103,4 +114,4 @@ def learn(memory: Memory, ballot: Any, symbol: int, frequency: float) -> None:
             if blame > _SLIGHT:
                 row = memory.rows.rows[_row(memory, kind, lag, signed(place[lag]))]
                 rows.fade(memory, row, single(1 - _FADING * blame / (row.total + 5)))
-                rows.tally(memory, row, symbol, blame, _WIDEST[kind])
+                rows.tally(memory, row, symbol, blame)

@@ -36,6 +36,7 @@ BALLOT = record(
     gradients=(f8, MAX_SOURCES),
     steps=(f8, MAX_SOURCES),
     gates=(f8, (2, 16)),  # attention's share for each lag
+    blames=(f8, 16),  # and how likely each was to produce the event
     # For each vote.
     voted=(i4, _MAX_VOTES),
     values=(f4, _MAX_VOTES),
@@ -84,12 +85,12 @@ def vote(ballot: Any, number: int, share: float) -> None:
 
 
 @helper
-def vote_tallies(ballot: Any, kind: int, unit: float) -> None:
-    for number in range(unsigned(1), unsigned(ballot.n_candidates)):
-        tally, place = ballot.tallies[kind, number], unsigned(ballot.n_votes)
-        ballot.voted[place], ballot.values[place] = number, tally * unit
-        ballot.n_votes += tally != 0
-        ballot.tallies[kind, number] = 0
+def vote_tally(ballot: Any, kind: int, number: int, unit: float) -> None:
+    """Turn a candidate's tally into a vote, unless it is 0."""
+    tally, place = ballot.tallies[kind, number], unsigned(ballot.n_votes)
+    ballot.voted[place], ballot.values[place] = number, tally * unit
+    ballot.n_votes += tally != 0
+    ballot.tallies[kind, number] = 0
 
 
 @helper

@@ -89,8 +89,7 @@ def price(memory: Memory, smoothing: Smoothing, previous: int, ballot: Any) -> N
     for number in range(unsigned(1), stop):
         symbol = symbols[unsigned(ballot.symbols[number])]
         count = pairs.rows[unsigned(find(pairs, previous, signed(ballot.symbols[number])))].count
-        own = max(count - smoothing.discount, 0) * unit
-        ballot.chances[number] = own + share * standing(smoothing, symbol)
+        ballot.chances[number] = kept(smoothing, last, count) + share * standing(smoothing, symbol)
         ballot.rarities[0, number] = 1 / np.float32(ballot.chances[number])
         ballot.rarities[1, number] = np.float32(now.events) / np.float32(symbol.count)
         followed, n_after = followed - count, n_after - (count > 0)

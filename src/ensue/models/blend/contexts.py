@@ -1,5 +1,6 @@
 """Sources that count what followed a context. A context is a few facts, and refines its parent."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,12 @@ from ensue.models.blend.ballot import (
     vote,
 )
 from ensue.models.blend.memory import CONTEXT, Memory
-from ensue.models.blend.rows import WIDEST, tally
+from ensue.models.blend.rows import tally
 from ensue.models.keyed import add, fetch_row, fetch_slot, find
 
 # Each path adds a context for each of its beginnings. A number is an event: 0 is the latest.
 PATHS = [
-    (0, 1, 2, 3, 4, 5, facts.LAGS_7_8, facts.LAGS_9_12),
+    (0, 1, 2, 3, 4, 5, facts.LAGS_7_8, facts.LAGS_9_10, facts.LAGS_11_14),
     (0, 2),
     (1, 2),
     (2,),
@@ -37,6 +38,7 @@ PATHS = [
 NO_PARENT = -1
 MAX_ROWS = 1 << 24
 
+_LAGS = re.compile(r"lags? (\d+)(?:-(\d+))?")
 _STRENGTH = 4.0  # the counts that a row leaves for the unforeseen
 _ROOMY = 1 << 17  # rows; past this, a new one needs a parent that has been seen
 _CROWD = 1 << 17  # with each so many rows, a context lets one more event pass unremembered
@@ -50,8 +52,17 @@ def contexts_of(paths: list[tuple[int, ...]]) -> Array:
 
 
 def name_of(contexts: Array, number: int) -> str:
+    """Its facts, without those that a later one refines."""
     parent, fact, _ = contexts[number].tolist()
-    return ("" if parent == NO_PARENT else f"{name_of(contexts, parent)}, ") + facts.NAMES[fact]
+    name = facts.NAMES[fact]
+    if parent == NO_PARENT:
+        return name
+    earlier = name_of(contexts, parent).removesuffix(f" + rough {name}")
+    latest = _LAGS.fullmatch(earlier)
+    older = _LAGS.fullmatch(name)
+    if latest and older and int(latest[2] or latest[1]) + 1 == int(older[1]):
+        return f"lags {latest[1]}-{older[2] or older[1]}"
+    return f"{earlier} + {name}"
 
 
 @helper
@@ -103,4 +114,4 @@ def learn(memory: Memory, ballot: Any, symbol: int) -> None:
                 ballot.rows[number] = add(rows, owner, fact)
                 context.n_rows += 1
         if ballot.rows[number]:
-            tally(memory, rows.rows[unsigned(ballot.rows[number])], symbol, 1.0, WIDEST)
+            tally(memory, rows.rows[unsigned(ballot.rows[number])], symbol, 1.0)

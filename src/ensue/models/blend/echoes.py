@@ -14,7 +14,7 @@ from ensue.models.blend.ballot import (
     close_source,
     quick_log2,
     vote,
-    vote_tallies,
+    vote_tally,
 )
 from ensue.models.blend.memory import Memory
 from ensue.models.blend.place import FIRST_ID, WINDOW
@@ -33,6 +33,7 @@ _STRENGTH = 5.0
 @helper
 def cast(memory: Memory, place: Codes, ballot: Any) -> None:
     n_any = n_one = n_two = n_three = 0
+    first = ballot.n_votes
     for lag in range(WINDOW):
         symbol = signed(place[lag])
         if not symbol:
@@ -50,8 +51,10 @@ def cast(memory: Memory, place: Codes, ballot: Any) -> None:
         ballot.tallies[2, number] += two
         ballot.tallies[3, number] += three
         n_any, n_one, n_two, n_three = n_any + 1, n_one + one, n_two + two, n_three + three
+    stop = ballot.n_votes
     close_source(ballot, float(n_any), AS_GIVEN)
     for length, n_matches in enumerate((n_any, n_one, n_two, n_three)):
         if n_matches:
-            vote_tallies(ballot, length, 1 / _STRENGTH)
+            for earlier in range(unsigned(first), unsigned(stop)):
+                vote_tally(ballot, length, unsigned(ballot.voted[earlier]), 1 / _STRENGTH)
         close_source(ballot, float(n_matches), BY_CHAIN if length else BY_FREQUENCY)

@@ -23,6 +23,7 @@ def hold_vote(memory: Memory, place: Codes, ballot: Any) -> Smoothing:
     clear(ballot)
     attention.share_out(memory, place, ballot)
     contexts.find_rows(memory, place, ballot)
+    attention.fetch(memory, place, ballot)
     contexts.cast(memory, ballot)
     echoes.cast(memory, place, ballot)
     attention.cast(memory, place, ballot)
@@ -108,8 +109,10 @@ def learn_batch(memory: Memory, codes: Codes, first: int, stop: int, last_only: 
 
 
 @kernel
-def observe(memory: Memory, one: Codes, code: int, time: float) -> float:
+def observe(memory: Memory, batch_of_one: Codes, code: int, time: float) -> float:
     """Learn from an event, and return the surprise that it had; or leave that in `bits`."""
-    one[0] = code
-    learn_batch(memory, one, signed(0), signed(1), code < 0)
+    batch_of_one[0] = code
+    learn_batch(
+        memory, batch_of_one, signed(0), signed(1), code < 0
+    )  # not a literal, to share one kernel
     return NEEDS_CARE if _needs_care(memory) else memory.now[0].bits

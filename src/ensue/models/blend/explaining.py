@@ -1,18 +1,18 @@
 """Why a blend predicts what it does: each source's effect, found by leaving its votes out."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ensue.arrays import Array, Codes, owners
+from ensue.arrays import Array, Codes
 from ensue.compiled import kernel, signed
 from ensue.data.alphabet import Label
 from ensue.models.blend import chain
 from ensue.models.blend.ballot import BALLOT
-from ensue.models.blend.events import hold_vote
+from ensue.models.blend.events import chance_of, hold_vote
 from ensue.models.blend.learner import source_names
 from ensue.models.blend.memory import Memory
-from ensue.models.blend.mixer import BIAS, HIGHEST, LOWEST, SLOPE
 
 
 class Influence(NamedTuple):
@@ -31,32 +31,25 @@ class Explanation(NamedTuple):
 
 def influences(memory: Memory, place: Codes, symbol: int) -> list[Influence]:
     ballots = np.zeros(1, BALLOT)
-    in_chain = _fill(memory, place, ballots, symbol)
-    ballot, n_candidates = ballots[0], ballots["n_candidates"][0]
-    n_sources, n_votes = ballot["n_sources"], ballot["n_votes"]
-    sources = owners(ballot["stops"][: n_sources + 1])
-    graded = memory.graded["value"][sources, ballot["grades"][sources]]
-    pushes = np.zeros((n_sources + 1, n_candidates))  # the last row leaves nothing out
-    amounts = (memory.weights[sources] + graded[:, SLOPE]) * ballot["values"][:n_votes]
-    np.add.at(pushes, (sources, ballot["voted"][:n_votes]), amounts + graded[:, BIAS])
-    factors = np.exp((pushes.sum(axis=0) - pushes).clip(LOWEST, HIGHEST))
-    [numbers] = np.nonzero(ballot["symbols"][:n_candidates] == symbol)
-    own = factors[:, numbers[0]] if len(numbers) else 1
-    logs = np.log2(own / (ballot["rest"] + factors @ ballot["chances"][:n_candidates]))
-    saved, evidence = (logs[-1] - logs[:-1]).tolist(), np.rint(ballot["evidence"]).tolist()
-    found = [
-        Influence(name, saved[source], int(evidence[source]))
-        for source, name in enumerate(source_names(memory))
-        if source in sources
-    ]
+    chance, in_chain = _vote(memory, place, ballots, symbol)
+    n_votes, evidence = np.diff(ballots["stops"][0]), np.rint(ballots["evidence"][0]).tolist()
+    found = []
+    for source, name in enumerate(source_names(memory)):
+        if n_votes[source]:
+            muted = memory._replace(weights=memory.weights.copy(), graded=memory.graded.copy())
+            muted.weights[source] = muted.graded["value"][source] = 0
+            without, _ = _vote(muted, place, ballots, symbol)
+            found.append(Influence(name, math.log2(chance / without), int(evidence[source])))
     symbols = memory.symbols.rows
     if count := symbols["count"][symbol]:
-        bits = float(np.log2(in_chain * memory.now["events"][0] / count))
+        bits = math.log2(in_chain * memory.now["events"][0] / count)
         found.append(Influence("first-order chain", bits, int(symbols["followed"][place[0]])))
     return sorted(found, key=lambda influence: -abs(influence.bits))
 
 
 @kernel
-def _fill(memory: Memory, place: Codes, ballots: Array, symbol: int) -> float:
+def _vote(memory: Memory, place: Codes, ballots: Array, symbol: int) -> tuple[float, float]:
+    """A symbol's probability after the vote, and before it."""
     smoothing = hold_vote(memory, place, ballots[0])
-    return chain.chance(memory, smoothing, signed(place[0]), symbol)
+    before = chain.chance(memory, smoothing, signed(place[0]), symbol)
+    return chance_of(memory, smoothing, place, ballots[0], symbol), before

@@ -7,8 +7,10 @@ import numpy as np
 
 from ensue.arrays import Codes, Floats
 from ensue.data.alphabet import Alphabet
+from ensue.data.sequences import Sequences
 from ensue.models.blend import attention, chain, contexts, echoes, events, mixer
 from ensue.models.blend.memory import ENTRY, N_GRADES, NOW, PAIR, ROW, SYMBOL, Memory, tuned
+from ensue.models.blend.ordering import unsorted
 from ensue.models.blend.place import FIRST_ID, first_place
 from ensue.models.blend.prediction import predictor_of
 from ensue.models.keyed import Table, table_of, with_room
@@ -88,6 +90,9 @@ class BlendLearner(Learner):
         if len(self.memory.ids) <= n_symbols:
             self.memory = self.memory._replace(ids=np.pad(self.memory.ids, (0, n_symbols + 1)))
         self.care()
+
+    def learn(self, sequences: Sequences, last_only: bool = False) -> None:
+        super().learn(unsorted(sequences), last_only)
 
     def _recode(self, codes: Codes) -> None:
         symbols = self.memory.symbols.filled[FIRST_ID:]

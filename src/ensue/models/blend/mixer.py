@@ -52,28 +52,35 @@ def mix(memory: Memory, ballot: Any) -> None:
                 value = quick_log2(np.float32(1) + value * ballot.rarities[unsigned(scale), number])
             ballot.values[place] = value
             scores[number] += weight * value + bias
-    ballot.total = ballot.rest
     for number in range(n_candidates):
-        scores[number] = ballot.chances[number] * math.exp(
-            min(max(scores[number], LOWEST), HIGHEST)
-        )
-        ballot.total += scores[number]
+        factor = _quick_exp(min(max(scores[number], LOWEST), HIGHEST))
+        scores[number] = ballot.chances[number] * factor
     _calibrate(memory, ballot)
+
+
+@helper
+def _quick_exp(power: float) -> float:
+    """To within 0.1%, by squaring a short series. Unlike the true one, it runs on vectors."""
+    part = power * (1 / 256)
+    result = 1 + part * (1 + part * (1 / 2 + part * (1 / 6 + part * (1 / 24))))
+    for _ in range(8):
+        result *= result
+    return result
 
 
 @helper
 def _calibrate(memory: Memory, ballot: Any) -> None:
     """The last source votes for the leader alone, graded by the odds that the others gave it."""
-    scores, source, leader = ballot.scores, ballot.n_sources, 0
-    for number in range(1, ballot.n_candidates):
-        leader = number if scores[number] > scores[leader] else leader
-    others = ballot.rest
-    for number in range(1, ballot.n_candidates):
-        others += scores[number] * (number != leader)
+    scores, source = ballot.scores, ballot.n_sources
+    leader, most, others = unsigned(0), 0.0, ballot.rest
+    for number in range(unsigned(1), unsigned(ballot.n_candidates)):
+        others += min(scores[number], most)
+        leader = number if scores[number] > most else leader
+        most = max(scores[number], most)
     step = _STEPS_PER_BIT * (math.log2(scores[leader] / others + 1e-300) - _LOWEST_ODDS)
     grade = signed(min(max(step, 0), N_GRADES - 1))
     vote(ballot, leader, min(max(step - grade, 0), 1) - 0.5)
-    close_source(ballot, 0.0, AS_GIVEN)
+    close_source(ballot, float(memory.now[0].events), AS_GIVEN)
     ballot.grades[source], graded = grade, memory.graded[source, grade]
     weight = memory.weights[source] + graded[SLOPE].value
     push = weight * ballot.values[ballot.n_votes - 1] + graded[BIAS].value

@@ -28,9 +28,10 @@ WINDOW = 64  # the first facts are the latest events, newest first
     SET,
     BAG,
     LAGS_7_8,
-    LAGS_9_12,
+    LAGS_9_10,
+    LAGS_11_14,
     N_FACTS,
-) = range(WINDOW, WINDOW + 15)
+) = range(WINDOW, WINDOW + 16)
 
 NAMES = {lag: f"lag {lag + 1}" for lag in range(WINDOW)} | {
     DWELL: "time in run",
@@ -44,7 +45,8 @@ NAMES = {lag: f"lag {lag + 1}" for lag in range(WINDOW)} | {
     SET: "symbols so far",
     BAG: "counts so far",
     LAGS_7_8: "lags 7-8",
-    LAGS_9_12: "lags 9-12",
+    LAGS_9_10: "lags 9-10",
+    LAGS_11_14: "lags 11-14",
 }
 
 _LAST_STEP = 2 * WINDOW  # later positions are rarely alike
@@ -84,7 +86,8 @@ def move(place: Codes, symbol: int) -> None:
         place[BAG] = _kept(place[BAG] + _scrambled(symbol))
     else:
         place[SET] = place[BAG] = NOTHING
-    place[LAGS_7_8], place[LAGS_9_12] = _digest(place, 6, 8), _digest(place, 8, 12)
+    place[LAGS_7_8], place[LAGS_9_10] = _digest(place, 6, 8), _digest(place, 8, 10)
+    place[LAGS_11_14] = _digest(place, 10, 14)
 
 
 @helper

@@ -25,7 +25,7 @@ def count_in(memory: Memory, row: Any, symbol: int) -> float:
 
 
 @helper
-def tally(memory: Memory, row: Any, symbol: int, amount: float, widest: int) -> None:
+def tally(memory: Memory, row: Any, symbol: int, amount: float) -> None:
     """Count a symbol. In a full row, a newcomer must first wear down the rarest."""
     entries, place, stop = memory.entries.rows, unsigned(row.start), unsigned(row.start + row.size)
     row.total += amount
@@ -33,7 +33,7 @@ def tally(memory: Memory, row: Any, symbol: int, amount: float, widest: int) -> 
         place += unsigned(1)
     if place < stop:
         amount += entries[place].count
-    elif row.size < widest:
+    elif row.size < WIDEST:
         place = _widen(memory, row)
     else:
         place -= unsigned(1)

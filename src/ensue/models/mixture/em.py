@@ -15,6 +15,7 @@ from ensue.models.mixture.cells import Cells, Estimate
 _TOLERANCE = 1e-10  # nats for each event: a step that gains less may be the last
 _CERTAINTY = 1e-5  # nats for each event, within which the optimum must be proven where it can be
 _TRIAL_STEPS = 6  # from each start, before the best goes on alone
+_VANISHED = 1e-9  # a weight that EM would take for ever to bring to 0
 _TINY = 1e-100
 
 
@@ -28,13 +29,15 @@ def estimate(cells: Cells, frequencies: Floats, max_iter: int) -> Estimate:
             climb.step()
     climb = max(climbs, key=lambda each: each.objectives[-1])
 
-    def has_converged() -> bool:
-        return climb.has_stalled() and (not is_concave or climb.shortfall() <= _CERTAINTY)
+    def is_proven() -> bool:
+        return climb.shortfall() <= _CERTAINTY if is_concave else climb.has_stalled()
 
-    while len(climb.objectives) <= max_iter and not has_converged():
+    while len(climb.objectives) <= max_iter and not (climb.has_stalled() and is_proven()):
         climb.step()
     events, weights = (climb.point * climb.gradient)[:-n_lags], climb.point[-n_lags:]
-    return Estimate(weights, np.zeros(cells.n_matrices), events, climb.objectives, has_converged())
+    weights = weights * (weights > _VANISHED)
+    weights /= weights.sum()
+    return Estimate(weights, np.zeros(cells.n_matrices), events, climb.objectives, is_proven())
 
 
 class _Climb:
@@ -64,8 +67,10 @@ class _Climb:
         else:
             self._boldest, point = max(stride / 3, 1), second
             objective, gradient = self._evaluate(point)
+        if objective < self.objectives[-1]:  # by rounding, at the very top
+            objective, point, gradient = self.objectives[-1], self.point, self.gradient
         self.point, self.gradient = point, gradient
-        self.objectives.append(max(objective, self.objectives[-1]))  # which only rounding can lower
+        self.objectives.append(objective)
 
     def has_stalled(self) -> bool:
         gain = self.objectives[-1] - self.objectives[-2] if len(self.objectives) > 1 else math.inf

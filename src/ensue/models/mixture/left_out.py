@@ -23,7 +23,7 @@ _EVENTS, _BACKGROUND, _ROW = range(3)  # of a cell, side by side to come in one 
 
 
 def estimate(cells: Cells, background: Floats, max_iter: int, seed: int) -> Estimate:
-    """A pass that does not raise the objective leaves the estimate as it was."""
+    """The objective is that of the best weights and strengths so far, which are the ones kept."""
     n_lags, n_events = cells.of_windows.shape[1], cells.counts.sum()
     held = np.random.default_rng(seed).binomial(cells.counts.astype(np.int64), _HELD_OUT)
     sharing = _Sharing(cells._replace(counts=cells.counts - held), background, 1 / n_lags)

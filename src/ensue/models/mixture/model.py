@@ -70,12 +70,12 @@ class MixtureTransition(WindowModel):
 
     @property
     def converged_(self) -> bool:
-        """Whether EM stopped at an optimum, and not at `max_iter`."""
+        """Whether EM met its stopping rule. For plain MTDg, that proves the global optimum."""
         return self._result().converged
 
     @property
     def objectives_(self) -> Floats:
-        """The log-likelihood after each step. With smoothing, that of the events held out."""
+        """The log-likelihood after each step. With smoothing, the best held-out one so far."""
         return self._result().objectives.copy()
 
     @property
@@ -153,7 +153,7 @@ def _check(mixture: Mixture, n_lags: int, n_symbols: int) -> None:
         ("background", background, n_symbols + 1),
     ):
         require(len(shares) == size and shares.min() >= 0 and np.isclose(shares.sum(), 1), name)
-    require(background[-1] < 0.999999 and weights.all(), "weights")
+    require(background[-1] < 0.999999, "background")
     require(len(strengths) in (1, n_lags) and within(strengths, 0, 2**53), "strengths")
     require(len(starts) == len(strengths) * rows_per_matrix(n_symbols) + 1, "rows")
     require(starts[0] == 0 and (np.diff(starts) >= 0).all(), "rows")

@@ -90,9 +90,13 @@ def identify(tables: Tables, lags: Codes) -> int:
 @helper
 def draw(tables: Tables, lags: Codes, uniform: float) -> int:
     lag, n_steps = 0, len(tables.shares)
-    while lag < len(tables.weights) - 1 and uniform >= tables.weights[lag]:
-        uniform, lag = uniform - tables.weights[lag], lag + 1
-    uniform, row = min(uniform / tables.weights[lag], 1 - 1e-16), _row(tables, lags, lag)
+    for candidate, weight in enumerate(tables.weights):
+        if weight and uniform >= 0:
+            lag, uniform = candidate, uniform - weight
+    uniform, row = (
+        min(max(1 + uniform / tables.weights[lag], 0), 1 - 1e-16),
+        _row(tables, lags, lag),
+    )
     remainder = tables.remainders[row]
     if uniform < remainder:
         return pick(tables.totals, n_steps, len(tables.totals) - 1, uniform / remainder) - n_steps
