@@ -81,10 +81,9 @@ def root_distributions(trie: Trie, parameters: Floats, alphabet: Alphabet) -> tu
 
 
 def back_off(
-    windows: Windows, alphabet: Alphabet, is_smoothed: bool = True
+    windows: Windows, order: int, alphabet: Alphabet, is_smoothed: bool = True
 ) -> tuple[Floats, Floats]:
-    """What a chain on these windows backs off to, and its parameters."""
-    order = windows.layout.order
+    """What a chain of this order backs off to, and its parameters."""
     trie = build_trie(windows, len(alphabet), order)
     parameters = tune(trie, windows, order, alphabet) if is_smoothed else unsmoothed(order)
     return root_distributions(trie, parameters, alphabet)[order == 0], parameters

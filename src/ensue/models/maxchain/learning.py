@@ -73,7 +73,7 @@ def _search(evidence: Evidence, prior: Prior, search: str, seed: int) -> tuple[C
 def _prior(windows: Windows, alphabet: Alphabet, smooth: bool) -> Prior:
     if not smooth:
         return Prior(0.0, 0.0, np.append(np.full(len(alphabet), 1 / len(alphabet)), 0), np.zeros(0))
-    background, parameters = smoothing.back_off(windows, alphabet)
+    background, parameters = smoothing.back_off(windows, 1, alphabet)
     discount, strength, _ = parameters[1].tolist()
     return Prior(discount, strength, background, np.zeros(0))
 

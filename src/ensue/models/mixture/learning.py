@@ -20,8 +20,8 @@ class Fit(NamedTuple):
 
 def learn(counts: Counts, per_lag: bool, is_smoothed: bool, max_iter: int, seed: int) -> Fit:
     cells = cells_of(counts.windows, len(counts.alphabet), per_lag)
-    shortest = counts.shorten(min(counts.order, int(is_smoothed)))
-    background = smoothing.back_off(shortest.windows, counts.alphabet, is_smoothed)[0]
+    order = min(counts.order, int(is_smoothed))
+    background = smoothing.back_off(counts.windows, order, counts.alphabet, is_smoothed)[0]
     if is_smoothed:
         estimate = left_out.estimate(cells, background, max_iter, seed)
     else:
