@@ -5,8 +5,9 @@ import os
 import numpy as np
 import pytest
 from hypothesis import strategies as st
+from workloads import real_path
 
-from ensue import AugmentedMarkovModel, Blend, MarkovChain, MaxMarkovChain, MixtureTransition
+from ensue import AugmentedMarkovModel, Blend, MarkovChain, MaxMarkovChain, MixtureTransition, read
 
 # Every kind of model, in its main variants. The contract runs on each.
 VARIANTS = [
@@ -63,6 +64,13 @@ def max_chain_events(n_events, n_symbols, order, seed):
         row = totals[max(events[-order:], key=peaks.__getitem__)]
         events.append(min(int(np.searchsorted(row, uniform)), n_symbols - 1))
     return np.array(events)
+
+
+def published_fit(model, name):
+    """Fit as Berchtold and Raftery do, from the 15th event. Returns the log-likelihood and BIC."""
+    rows, following = sliding(read(real_path(name))[0], 14)
+    likelihood = model.fit(rows, following).score(rows, following) * len(rows)
+    return likelihood, model.n_parameters_ * np.log(len(rows)) - 2 * likelihood
 
 
 def sliding(events, order):

@@ -6,10 +6,9 @@ import oracles
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import logs, needs_real_data, sliding
-from workloads import RandomMixture, RandomProcess, real_path, synthetic
+from samples import logs, needs_real_data, published_fit, sliding
+from workloads import RandomMixture, RandomProcess, synthetic
 
-import ensue
 from ensue import MarkovChain, MixtureTransition
 
 plain = partial(MixtureTransition, smoothing=None)
@@ -26,11 +25,8 @@ plain = partial(MixtureTransition, smoothing=None)
     ],
 )
 def test_published_values(name, order, likelihood, bic):
-    rows, following = sliding(ensue.read(real_path(name))[0], 14)
-    model = plain(order, per_lag=False).fit(rows, following)
-    ours = model.score(rows, following) * len(rows)
-    assert ours == pytest.approx(likelihood, abs=0.05)
-    assert model.n_parameters_ * math.log(len(rows)) - 2 * ours == pytest.approx(bic, abs=0.05)
+    model = plain(order, per_lag=False)
+    assert published_fit(model, name) == pytest.approx((likelihood, bic), abs=0.05)
     if (name, order) == ("koeberg_wind", 2):
         assert model.lag_weights_ == pytest.approx([0.7569, 0.2431], abs=5e-5)
 

@@ -9,7 +9,7 @@ import math
 import numpy as np
 import oracles
 import pytest
-from samples import needs_real_data, sliding
+from samples import needs_real_data, published_fit
 from workloads import REAL_SETS, real_path, real_split
 
 import ensue
@@ -33,11 +33,9 @@ pytestmark = needs_real_data
     ],
 )
 def test_published_likelihoods(name, order, likelihood, bic):
-    rows, following = sliding(ensue.read(real_path(name))[0], 14)
-    model = MarkovChain(order, smoothing=None).fit(rows, following)
-    ours = model.score(rows, following) * len(rows)
-    assert ours == pytest.approx(likelihood, abs=0.06)
-    assert model.n_parameters_ * math.log(len(rows)) - 2 * ours == pytest.approx(bic, abs=0.11)
+    our_likelihood, our_bic = published_fit(MarkovChain(order, smoothing=None), name)
+    assert our_likelihood == pytest.approx(likelihood, abs=0.06)
+    assert our_bic == pytest.approx(bic, abs=0.11)
 
 
 @pytest.mark.parametrize("order", [2, 3, 5])

@@ -53,7 +53,7 @@ class Reading:
     def states(self, limit: int | None) -> list[Record]:
         exits, (first_links, by_count) = self._ages["count"], self._links_by_state
         events = self._visits["count"] + self._visits["stays"]
-        records = []
+        records, is_timed = [], self._times["count"].any()
         for state in INITIAL + 1 + np.argsort(-events[INITIAL + 1 :], kind="stable")[:limit]:
             stays, likeliest = self._ages["stays"][state], None
             if exits[state]:
@@ -62,7 +62,7 @@ class Reading:
                 "visits": int(self._visits["count"][state]),
                 "events": int(events[state]),
                 **_moments("dwell", self._visits[state]),
-                **(_moments("time", self._times[state]) if self._times["count"].any() else {}),
+                **(_moments("time", self._times[state]) if is_timed else {}),
                 "stay_probability": _ratio(stays, stays + exits[state]),
                 "exit": None if likeliest is None else self._labels[likeliest["key"]],
                 "exit_share": None
@@ -86,7 +86,7 @@ class Reading:
         ]
 
     def two_links(self, limit: int | None) -> list[Record]:
-        exits = self._cells(EXIT)
+        exits = self._exits
         sources = self._ways["owner"][exits["owner"]]
         if not self.learner.rules.is_binomial:
             sources = self._ways["state"][sources]
@@ -180,6 +180,10 @@ class Reading:
         return summed(cells, self._ways["state"][cells["owner"]], len(self._states))
 
     @cached_property
+    def _exits(self) -> Array:
+        return self._cells(EXIT)
+
+    @cached_property
     def _time_cells(self) -> Array:
         cells = self.learner.closed_ledger().cells.filled
         return cells[kind_of(cells["key"]) == TIME]
@@ -202,14 +206,14 @@ class Reading:
 
     @cached_property
     def _link_of_exit(self) -> Integers:
-        exits = self._cells(EXIT)
+        exits = self._exits
         states = self._ways["state"][exits["owner"]].astype(np.int64)
         return np.unique(states << 32 | exits["key"], return_inverse=True)[1]
 
     @cached_property
     def _links(self) -> Array:
         """Cells whose owner and target are states, and whose key is a symbol; in that order."""
-        exits, groups = self._cells(EXIT), self._link_of_exit
+        exits, groups = self._exits, self._link_of_exit
         links = summed(exits, groups, groups.max() + 1)
         links["owner"][groups] = self._ways["state"][exits["owner"]]
         links["key"][groups] = value_of(exits["key"])

@@ -36,7 +36,7 @@ def hold_vote(memory: Memory, place: Codes, ballot: Any) -> Smoothing:
 @helper
 def total_of(memory: Memory, smoothing: Smoothing, ballot: Any) -> float:
     """The ballot's total, without the share of unseen symbols if the alphabet has none."""
-    is_complete = memory.now[0].n_outcomes == memory.now[0].n_seen
+    is_complete = n_unseen(memory) == 0
     return ballot.total - is_complete * ballot.passed * smoothing.novel / smoothing.whole
 
 
@@ -112,7 +112,6 @@ def learn_batch(memory: Memory, codes: Codes, first: int, stop: int, last_only: 
 def observe(memory: Memory, batch_of_one: Codes, code: int, time: float) -> float:
     """Learn from an event, and return the surprise that it had; or leave that in `bits`."""
     batch_of_one[0] = code
-    learn_batch(
-        memory, batch_of_one, signed(0), signed(1), code < 0
-    )  # not a literal, to share one kernel
+    last_only = code < 0  # false; a literal would compile the kernel a second time
+    learn_batch(memory, batch_of_one, signed(0), signed(1), last_only)
     return NEEDS_CARE if _needs_care(memory) else memory.now[0].bits

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensue.arrays import Codes, Floats, Integers, running_total
-from ensue.compiled import helper, signed
-from ensue.counts.trie import ABSENT, find
+from ensue.arrays import Codes, Floats, Integers
+from ensue.compiled import helper
 from ensue.data.alphabet import START
-from ensue.models.walker import Walker, add_mass, pick
+from ensue.models.sparse_rows import add_row, chance_in, draw_from, totals_of
+from ensue.models.walker import Walker
 from ensue.models.windowed import shift
 
 # The rules for windows without a ranked cause, counted from the end of the list.
@@ -48,7 +48,7 @@ def tables_for(rules: Rules, n_lags: int) -> Tables:
     n_symbols = len(rules.background) - 1
     rule_of = np.full((n_lags, n_symbols + 1), len(rules.remainders) + OTHERWISE, np.int32)
     rule_of[np.divmod(rules.ranking, n_symbols)] = np.arange(len(rules.ranking))
-    totals = running_total(np.append(rules.shares, rules.background), np.float64)
+    totals = totals_of(rules.shares, rules.background)
     parts = rules.starts, rules.following, rules.shares, rules.remainders, rules.background
     return Tables(rule_of, *parts, totals)
 
@@ -74,18 +74,13 @@ def probabilities(
     tables: Tables, states: Codes, symbols: Codes, out: Floats, work: Integers
 ) -> None:
     for event, symbol in enumerate(symbols):
-        rule, _ = deciding_rule(tables, states[event])
-        step = find(tables.following, tables.starts[rule], tables.starts[rule + 1], symbol)
-        own = 0.0 if step == ABSENT else tables.shares[step]
-        out[event] = own + tables.remainders[rule] * tables.background[symbol]
+        out[event] = chance_in(tables, deciding_rule(tables, states[event])[0], symbol)
 
 
 @helper
 def spread(tables: Tables, lags: Codes, mass: Floats, touched: Codes) -> tuple[int, float]:
-    rule, n_touched = deciding_rule(tables, lags)[0], 0
-    for step in range(tables.starts[rule], tables.starts[rule + 1]):
-        n_touched = add_mass(mass, touched, n_touched, tables.following[step], tables.shares[step])
-    return n_touched, tables.remainders[rule]
+    rule, _ = deciding_rule(tables, lags)
+    return add_row(tables, rule, 1.0, mass, touched, 0), tables.remainders[rule]
 
 
 @helper
@@ -95,12 +90,7 @@ def identify(tables: Tables, lags: Codes) -> int:
 
 @helper
 def draw(tables: Tables, lags: Codes, uniform: float) -> int:
-    rule, _ = deciding_rule(tables, lags)
-    remainder, n_steps = tables.remainders[rule], len(tables.shares)
-    if uniform < remainder:
-        return pick(tables.totals, n_steps, len(tables.totals) - 1, uniform / remainder) - n_steps
-    start, stop = tables.starts[rule], tables.starts[rule + 1]
-    return signed(tables.following[pick(tables.totals, start, stop, uniform - remainder)])
+    return draw_from(tables, deciding_rule(tables, lags)[0], uniform)
 
 
 WALKER = Walker(shift, probabilities, spread, identify, draw)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ensue.arrays import owners, row_sums
+from ensue.arrays import row_sums
 from ensue.models.file import Contents, require
 from ensue.models.maxchain.rules import N_FALLBACKS, Rules
+from ensue.models.sparse_rows import check_steps
 
 
 def checked_rules(contents: Contents, n_symbols: int, n_lags: int) -> Rules:
@@ -18,10 +19,8 @@ def checked_rules(contents: Contents, n_symbols: int, n_lags: int) -> Rules:
     require(
         len(ranking) + N_FALLBACKS == len(starts) - 1 == len(remainders) == len(evidence), "rules"
     )
-    require(len(pools) == len(evidence) and (np.diff(starts) >= 0).all(), "rules")
-    require(starts[0] == 0 and starts[-1] == len(following) == len(shares), "steps")
-    require(following.max(initial=0) < n_symbols == len(background) - 1, "steps")
-    require((np.diff(owners(starts) * n_symbols + following) > 0).all(), "steps")
+    require(len(pools) == len(evidence) and len(background) == n_symbols + 1, "rules")
+    check_steps(starts, following, shares, n_symbols)
     sums = np.append(row_sums(shares, starts) + remainders, background.sum())
     require(np.allclose(sums, 1) and background[-1] <= 0.75, "probabilities")
     require((remainders[np.diff(starts) == 0] == 1).all(), "probabilities")

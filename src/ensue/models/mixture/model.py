@@ -13,6 +13,7 @@ from ensue.models.file import Contents, require, within
 from ensue.models.mixture.cells import N_MARKS, rows_per_matrix
 from ensue.models.mixture.learning import Fit, learn
 from ensue.models.mixture.tables import WALKER, Mixture, tables_for
+from ensue.models.sparse_rows import check_steps
 from ensue.models.windowed import WindowModel
 
 _NEGLIGIBLE = 0.01  # events; a parameter that explains fewer counts as 0
@@ -156,7 +157,5 @@ def _check(mixture: Mixture, n_lags: int, n_symbols: int) -> None:
     require(background[-1] < 0.999999, "background")
     require(len(strengths) in (1, n_lags) and within(strengths, 0, 2**53), "strengths")
     require(len(starts) == len(strengths) * rows_per_matrix(n_symbols) + 1, "rows")
-    require(starts[0] == 0 and (np.diff(starts) >= 0).all(), "rows")
-    require(starts[-1] == len(following) == len(events) and within(events, 1e-10, 2**53), "steps")
-    require(within(following, 0, n_symbols), "steps")
-    require((np.diff(owners(starts) * n_symbols + following) > 0).all(), "steps")
+    check_steps(starts, following, events, n_symbols)
+    require(within(events, 1e-10, 2**53), "steps")

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensue.arrays import Codes, Floats, Integers, owners, row_sums, running_total
-from ensue.compiled import helper, signed
-from ensue.counts.trie import ABSENT, find
+from ensue.arrays import Codes, Floats, Integers, owners, row_sums
+from ensue.compiled import helper
 from ensue.data.alphabet import GAP
 from ensue.models.mixture.cells import N_MARKS, rows_per_matrix
-from ensue.models.walker import UNSHARED, Walker, add_mass, pick
+from ensue.models.sparse_rows import add_row, chance_in, draw_from, totals_of
+from ensue.models.walker import UNSHARED, Walker
 from ensue.models.windowed import shift
 
 
@@ -42,7 +42,7 @@ def tables_for(mixture: Mixture) -> Tables:
     wholes = row_sums(events, starts) + reserved
     shares = events / wholes[owners(starts)]
     remainders = np.divide(reserved, wholes, out=np.ones(len(wholes)), where=wholes > 0)
-    totals = running_total(np.append(shares, background), np.float64)
+    totals = totals_of(shares, background)
     stride = width * (len(strengths) > 1)
     return Tables(weights, starts, following, shares, remainders, background, totals, stride)
 
@@ -59,10 +59,7 @@ def probabilities(
     for event, symbol in enumerate(symbols):
         out[event] = 0
         for lag, weight in enumerate(tables.weights):
-            row = _row(tables, states[event], lag)
-            step = find(tables.following, tables.starts[row], tables.starts[row + 1], symbol)
-            own = 0.0 if step == ABSENT else tables.shares[step]
-            out[event] += weight * (own + tables.remainders[row] * tables.background[symbol])
+            out[event] += weight * chance_in(tables, _row(tables, states[event], lag), symbol)
 
 
 @helper
@@ -71,9 +68,7 @@ def spread(tables: Tables, lags: Codes, mass: Floats, touched: Codes) -> tuple[i
     for lag, weight in enumerate(tables.weights):
         row = _row(tables, lags, lag)
         remainder += weight * tables.remainders[row]
-        for step in range(tables.starts[row], tables.starts[row + 1]):
-            amount = weight * tables.shares[step]
-            n_touched = add_mass(mass, touched, n_touched, tables.following[step], amount)
+        n_touched = add_row(tables, row, weight, mass, touched, n_touched)
     return n_touched, remainder
 
 
@@ -89,19 +84,12 @@ def identify(tables: Tables, lags: Codes) -> int:
 
 @helper
 def draw(tables: Tables, lags: Codes, uniform: float) -> int:
-    lag, n_steps = 0, len(tables.shares)
+    lag = 0
     for candidate, weight in enumerate(tables.weights):
         if weight and uniform >= 0:
             lag, uniform = candidate, uniform - weight
-    uniform, row = (
-        min(max(1 + uniform / tables.weights[lag], 0), 1 - 1e-16),
-        _row(tables, lags, lag),
-    )
-    remainder = tables.remainders[row]
-    if uniform < remainder:
-        return pick(tables.totals, n_steps, len(tables.totals) - 1, uniform / remainder) - n_steps
-    start, stop = tables.starts[row], tables.starts[row + 1]
-    return signed(tables.following[pick(tables.totals, start, stop, uniform - remainder)])
+    uniform = min(max(1 + uniform / tables.weights[lag], 0), 1 - 1e-16)
+    return draw_from(tables, _row(tables, lags, lag), uniform)
 
 
 WALKER = Walker(shift, probabilities, spread, identify, draw)
