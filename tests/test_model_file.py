@@ -45,12 +45,15 @@ def test_version_1_files_open_whole(saved):
     assert repr(model) == expected["model"]
     assert model.symbols_ == [*"abcde", ensue.END]
     assert model.columns_ == {"symbol": "step", "sequence": "case", "time": ""}
-    assert model.surprise(expected["probe"]) == pytest.approx(expected["surprise"], rel=1e-9)
+    assert model.surprise(expected["probe"]) == pytest.approx(expected["surprise"], rel=1e-12)
     more = story(3, seed=5)
     refitted = type(model)(**model.get_params()).fit(
         ensue.Sequences(expected["log"] + more, ends=True)
     )
-    assert model.partial_fit(more).score(more) == pytest.approx(refitted.score(more))
+    score = refitted.score(more)  # a blend's saved weights carry another machine's rounding
+    assert model.partial_fit(more).score(more) == (
+        pytest.approx(score) if model.kind == "blend" else score
+    )
 
 
 def test_every_truncation_is_reported(saved):
@@ -88,7 +91,7 @@ def test_a_newer_version_or_kind_asks_for_an_upgrade(saved):
 
 def test_wrong_contents_under_a_right_checksum_are_refused_or_harmless(saved):
     random, n_refused = np.random.default_rng(0), 0
-    for _ in range(400):
+    for _ in range(600):
         contents = contents_of(saved)
         name = random.choice([*contents.arrays, *contents.facts])
         if name in contents.facts:
@@ -110,7 +113,7 @@ def test_wrong_contents_under_a_right_checksum_are_refused_or_harmless(saved):
         assert model.table()
         with contextlib.suppress(errors.EnsueError):
             assert model.partial_fit(story(6)).score(story(1)) <= 0
-    assert n_refused > 130
+    assert n_refused > 200
 
 
 @pytest.mark.parametrize("fault", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])

@@ -31,6 +31,7 @@ def blend(order=None, smoothing="auto"):
     return Blend()
 
 
+CHAINS = (MarkovChain, MaxMarkovChain)
 pytestmark = pytest.mark.parametrize(
     "kind", [MarkovChain, MaxMarkovChain, MixtureTransition, augmented, blend]
 )
@@ -89,7 +90,9 @@ def test_awkward_labels_are_ordinary(kind):
 
 def test_a_sequence_shorter_than_the_order_counts(kind):
     model = kind(2, smoothing=None).fit(log("a / a b c"))
-    assert model.predict_next(["a", "b"]) == pytest.approx({"c": 1})
+    assert model.predict_next(["a", "b"]) == (
+        {"c": 1} if kind in CHAINS else pytest.approx({"c": 1})
+    )
 
 
 def test_first_events_are_scored(kind):
@@ -128,8 +131,9 @@ def test_memory_follows_the_contexts_seen(kind):
     model = kind(5).fit(events)
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert held < 2500 * len(events)
-    assert model.n_parameters_ < 40 * len(events)
+    most_bytes, most_parameters = (300, 1) if kind in CHAINS else (2500, 40)
+    assert held < most_bytes * len(events)
+    assert model.n_parameters_ < most_parameters * len(events)
 
 
 class Highest:
@@ -141,4 +145,5 @@ class Highest:
 def test_rounding_never_draws_an_impossible_symbol(kind, length):
     steps = [[first, second] for first in range(10) for second in range(10)]  # ten tenths are < 1
     predictor = kind(1, smoothing=None).fit(Sequences(steps, range(11)))._fitted()
-    assert set(sample(predictor, predictor.start.copy(), length, Highest())) <= set(range(10))
+    drawn = set(sample(predictor, predictor.start.copy(), length, Highest()))
+    assert drawn == {9} if kind in CHAINS else drawn <= set(range(10))
