@@ -40,6 +40,23 @@ def parquet(frame):
         CLEAN.replace("case,step,at", "CASE,Step,At"),
         "case,step,at\n1,b,14/01/2024\n2,x,02/01/2024\n1,a,13/01/2024\n",
         "case,step,at\n1,b,1/14/2024 1:00 PM\n2,x,1/2/2024 9:00 AM\n1,a,1/14/2024 2:00 AM\n",
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-be"),
+        CLEAN.replace("\n", "\r", 2),
+        CLEAN.replace("\n", ",\n").replace("at,", "at"),
+        CLEAN.replace(",a,", ', "a",'),
+        "Tickets, March; all teams\n\n" + CLEAN,
+        "step\nExported by,me\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace("at\n", "at\n(id),(name),(UTC)\n"),
+        CLEAN.replace("at\n", "at\nTicker,X,X\nDate,,\n"),
+        CLEAN.replace("2,x", "case,step,at\n2,x"),
+        "case,step,at\n1,b,14 Jan 2024\n2,x,2 Jan 2024\n1,a,13 Jan 2024\n",
+        'case,step,at\n1,b,"February 1, 2024"\n2,x,"Jan 2, 2024"\n1,a,"January 13, 2024"\n',
+        "case,step,at\n1,b,14/Jan/2024:10:00:00 -0700\n2,x,02/Jan/2024:10:00:00 +0000\n"
+        "1,a,14/Jan/2024:11:00:00 +0000\n",
+        "case,step,at\n1,b,2024-01-13 09:00\n2,x,2024-01-02T09:00:00.5\n1,a,2024-01-13\n",
+        "case;step;at\n1;b;1.000,5\n2;x;1\n1;a;9,5\n",
         "case,step,at\n1,b,10\n2,x,1\n1,a,9.5\n",
         "case,step,at\n1,b,1700000000000000002\n2,x,1\n1,a,1700000000000000001\n",
     ],
@@ -114,6 +131,93 @@ def test_a_path_is_never_taken_for_a_label():
         ensue.read(pl.DataFrame({"symbol": ["a"]}))
 
 
+@pytest.mark.parametrize(
+    ("early", "late", "time_format"),
+    [
+        ("1705104000", "1705190400", None),
+        ("1705104000.0", "1705190400.0", None),
+        ("1705104000000", "1705190400000", None),
+        ("1705104000000000", "1705190400000000", None),
+        ("1705104000000000000", "1705190400000000000", None),
+        ("20240113", "20240114", None),
+        ("20240113000000", "20240114000000", None),
+        ("45304", "45305", "excel"),
+        ("Sat, 13 Jan 2024 00:00:00 GMT", "Sun, 14 Jan 2024 00:00:00 GMT", None),
+        ("13.01.2024 12:00 AM", "14.01.2024 12:00 AM", None),
+        ("2024-01-13 01:00:00+01", "2024-01-13 19:00:00-0500", None),
+    ],
+)
+def test_times_are_the_same_seconds_however_they_are_spelled(early, late, time_format):
+    log = read(f"symbol;time\nb;{late}\na;{early}\n", time_format=time_format)
+    assert log.times.tolist() == [1705104000, 1705190400]
+
+
+def test_each_file_may_have_its_own_format_and_one_settles_another():
+    Path("one").write_text("symbol,time\nb,03/04/2024\n")
+    Path("two").write_text("symbol,time\nc,13/04/2024\n")
+    Path("three").write_text("symbol,time\na,2024-03-20\n")
+    times = ensue.read(["one", "two", "three"]).times
+    assert ((times - times[2]) / 86400).tolist() == [14, 24, 0]
+
+
+def test_two_columns_can_make_one():
+    content = "day,clock,step,stage\n2024-01-13,10:00,a,end\n2024-01-13,09:00,a,begin\n"
+    assert read(content, symbol="step+stage", time="day+clock")[0] == ["a begin", "a end"]
+
+
+def test_a_file_with_its_newest_row_first_is_the_clean_one_with_its_ties():
+    rows = ["p,a,1", "p,b,1", "q,x,2", "p,c,3", "q,y,4", "p,d,5"]
+    clean, backwards = (read("\n".join(["sequence,symbol,time", *r])) for r in (rows, rows[::-1]))
+    assert list(backwards) == list(clean) == [list("abcd"), list("xy")]
+    assert backwards.names.tolist() == ["p", "q"]
+    assert backwards.account.guesses["newest_first"] == "True"
+    assert ensue.read("log", newest_first=False)[0] == list("bacd")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "utf-8-sig"])
+@pytest.mark.parametrize("n_plain", [0, 300_000])
+def test_accents_survive_each_encoding_however_late_they_come(encoding, n_plain):
+    log = read(("symbol\n" + "open\n" * n_plain + "Prüfung €\nAño\n").encode(encoding))
+    assert log[0][n_plain:] == ["Prüfung €", "Año"]
+
+
+def test_options_override_guesses():
+    content = "Отчёт\nx y\nдым;нет 1\n".encode("cp1251")
+    assert read(content, symbol="x", encoding="cp1251", separator=" ", header=2)[0] == ["дым;нет"]
+    assert read("a\nb\na\n", header=0)[0] == ["a", "b", "a"]
+    assert read('symbol,time\nb,"1,250"\na,2\n', decimal=".")[0] == ["a", "b"]
+
+
+def test_the_account_names_every_row_that_is_left_out():
+    content = 'Title\ncase;step;at\n1;"a\nb";1\n\n1;c;1\n;d;2\ncase;step;at\n2;;3\n2;e;\n'
+    account = read(content, **COLUMNS, skip_incomplete=True).account
+    assert [(part.reason, part.lines.tolist()) for part in account.left_out] == [
+        ("above the header", [1]),
+        ("blank", [5]),
+        ("the header again", [8]),
+        ("no sequence", [7]),
+        ("no time", [10]),
+    ]
+    assert account.summary()[:2] == [
+        "read 3 rows: 2 sequences, 2 events, 2 symbols, 1 gap, 1 tied time",
+        "guessed separator ';', header on line 2",
+    ]
+
+
+def test_labels_that_look_alike_stay_apart_and_are_pointed_out(caplog):
+    log = read("sequence,symbol\nA1,Open\na1,open\nA1,cafe\u0301\nA1,caf\u00e9\n")
+    assert log.symbols == ["Open", "café", "open"]
+    assert "'Open' and 'open'" in caplog.text
+    assert "'A1' and 'a1'" in caplog.text
+
+
+def test_a_line_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("ensue.data.formats.content.MAX_LINE", 1 << 20)
+    for content in b"a" * (4 << 20), gzip.compress(b"a" * (4 << 20)):
+        with pytest.raises(DataError, match="longer than the limit"):
+            read(content)
+
+
 def test_ambiguous_dates_need_a_format():
     content = "symbol,time\nA,03/04/2024\nB,05/04/2024\n"
     with pytest.raises(DataError, match=r"day and month are ambiguous.*time_format="):
@@ -145,21 +249,48 @@ def test_several_files_share_cases_or_are_a_sequence_each():
         (CLEAN, {"symbol": "step", "time": "step"}, "different columns"),
         ("step,step\na,b\n", {"symbol": "step"}, "several columns"),
         ("a\nb\na\n", {}, "looks like an event"),
-        (CLEAN + "\n,c,2024-01-15\n", COLUMNS, "data row 5 belongs to no sequence"),
-        (CLEAN + "1,c,\n", COLUMNS, "data row 4 has no time"),
-        (CLEAN + "1,c,soon\n", COLUMNS, "cannot read 'soon'"),
-        (CLEAN + "1,c,d,2024-01-15\n", COLUMNS, "more cells than the header"),
+        (CLEAN + "\n,c,2024-01-15\n", COLUMNS, "line 6 belongs to no sequence"),
+        (CLEAN + "1,c,\n", COLUMNS, "line 5 has no time"),
+        (CLEAN + "1,c,soon\n", COLUMNS, "line 5 has 'soon' in column 'at'"),
+        (CLEAN + "1,c,d,2024-01-15\n", COLUMNS, "line 5 has more cells than the header"),
         ("symbol,note\na,b,c\n", {}, "more cells than the header"),
-        ('symbol,note\na,b\n5" disk,c\nd,e\n', {}, "quotes"),
-        ("My export\nsymbol\na\n", {}, "event or a title"),
-        ("<?xml version='1.0'?>\n<log>\n", {}, "event or a title"),
-        ("symbol\na\n".encode("utf-16-le"), {}, "UTF-16"),
-        ("symbol,time\na,13/04/24\n", {"time_format": "%d/%m/%Y"}, "cannot read '13/04/24'"),
+        ('symbol,note\na,b\n"5 disk,c\nd,e\n', {}, "quotes from line 3"),
+        ('symbol,note\n"a,b\nc,d\n"e",f\n', {}, "quotes from line 2"),
+        ("My export\nstep\na\n", {}, "event or a title"),
+        ("<?xml version='1.0'?>\n<log>\n", {}, "not whole XML"),
+        (bytes(range(256)) * 9, {}, "not text"),
+        ("symbol,time\na,13/04/24\n", {"time_format": "%d/%m/%Y"}, "has '13/04/24'"),
         ("symbol,time\na,10:00 EST\n", {"time_format": "%H:%M %Z"}, "%Z is ambiguous"),
-        (b"symbol\ncaf\xe9\n", {}, "UTF-8"),
+        (b"symbol\ncaf\xe9\n", {"encoding": "utf8"}, "line 2 is not utf-8"),
+        ("symbol,time\na,2024-01-13 10:00\nb,2024-01-13 11:00Z\n", {}, "line 3 has"),
+        ("symbol,time\na,2024-01-13\nb,14/01/2024\n", {}, "line 3 has"),
+        ("symbol,time\na,1700000000\nb,1700000001000\n", {}, "mixes epoch times in s and in ms"),
+        ('symbol,time\na,"1,250"\nb,"2,500"\n', {}, "comma is ambiguous"),
+        ('symbol,note,time\na,"x\ny",1\n\nb,,\n', {}, "line 5 has no time"),
+        (
+            "step,at\nb,2024-01-14\na,2024-01-13\n",
+            {"symbol": "step"},
+            "order of the dates in column 'at'",
+        ),
+        ("symbol,time\na,45000.5\n", {"session_gap": "1h"}, "spreadsheet's day numbers"),
+        ("symbol\na\n", {"session_gap": "1h"}, "needs times"),
+        ("symbol\na\n", {"header": 7}, "no row begins on line 7"),
+        ("who,t1,t2\nann,a,b\nbob,b,a\n", {"shape": "wide"}, "may name the rows"),
+        ("a,b,a\nb,a,b\n", {"shape": "wide"}, "header looks like a sequence"),
+        ("path,count\na > b,1.5\n", {"shape": "paths"}, "line 2 needs a whole number"),
+        ("path,count\na > b,1e12\n", {"shape": "paths"}, "the limit is"),
+        ('{"symbol": "a"}\n\n{"symbol": }\n', {}, "line 3 is not JSON"),
+        ('{"symbol": "a"}\n' * 2000 + "{oops}", {}, "line 2001 is not JSON"),
+        ('[{"symbol": "a"}]', {}, "one JSON array"),
+        ('{"symbol":' + "[" * 10**6, {}, "nested deeper"),
+        ("<log><trace><event>" + "<list>" * 10**6, {}, "nested deeper"),
+        ('<!DOCTYPE log [<!ENTITY a SYSTEM "log">]><log>&a;</log>', {}, "DOCTYPE"),
+        ("<?xml version='1.0'?><html/>", {}, "not XES"),
+        (b"PK\x03\x04 and no more", {}, "cannot be read"),
         (gzip.compress(CLEAN.encode())[:-12], COLUMNS, "cannot be read"),
         (b"PAR1 and no more", {}, "cannot be read"),
     ],
+    ids=lambda _: "",
 )
 def test_a_file_that_cannot_be_read_names_the_cause(content, options, cause):
     with pytest.raises(DataError, match=cause):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ensue.data.alphabet import END as END
     from ensue.data.files import read as read
     from ensue.data.sequences import Sequences as Sequences
+    from ensue.data.series import discretize as discretize
     from ensue.errors import EnsueError as EnsueError
     from ensue.models.augmented.model import AugmentedMarkovModel as AugmentedMarkovModel
     from ensue.models.blend.model import Blend as Blend
@@ -34,6 +35,7 @@ _HOMES = {
     "Sequences": "data.sequences",
     "compare": "analysis.comparing",
     "count": "counts.counts",
+    "discretize": "data.series",
     "load": "models.catalogue",
     "read": "data.files",
 }

@@ -1,7 +1,7 @@
 """The errors that ensue raises. Each message names the cause and the remedy."""
 
 from collections.abc import Hashable
-from numbers import Integral
+from numbers import Integral, Real
 
 
 class EnsueError(ValueError):
@@ -44,6 +44,13 @@ def one_of(name: str, value: object, *choices: object) -> None:
     """Say which values a setting may take, unless it is one of them."""
     if not isinstance(value, Hashable) or value not in choices:
         raise SettingError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
+
+
+def fraction(name: str, value: object) -> float:
+    """Return a setting as a float from 0 to 1, or say that it must be one."""
+    if isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) <= 1:
+        return float(value)
+    raise SettingError(f"{name} must be a number from 0 to 1, not {value!r}")
 
 
 def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:

@@ -27,3 +27,12 @@ def table(
         width = max(map(len, cells))
         columns.append([(str.rjust if is_number else str.ljust)(c, width) for c in cells])
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def printable(line: str) -> str:
+    """Text with its control characters escaped, so that a label cannot steer the terminal."""
+    return line if line.isprintable() else repr(line)[1:-1]

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from typing import NoReturn
 
 from ensue import __version__
+from ensue.cli.reading import add_reading, gather_reading
 from ensue.errors import EnsueError
 from ensue.models import KINDS
 
@@ -20,10 +21,9 @@ class _Parser(ArgumentParser):
 def _fit(parser: ArgumentParser) -> None:
     """Learn a model from event logs, and save it."""
     _add_files(parser)
-    _add_columns(parser)
+    add_reading(parser)
     add = parser.add_argument
     add("-o", "--output", required=True, metavar="MODEL", help="the file to write")
-    add("--ends", action="store_true", help="also learn when a sequence ends")
     add("--model", dest="kind", choices=KINDS, default="blend", help="default: blend")
     add(
         "--order", type=int, metavar="K", help="events to look back: 3 for max and mtd, 1 for chain"
@@ -56,7 +56,7 @@ def _predict(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--file", dest="files", action="append", metavar="FILE", help="in place of the symbols")
     add("-k", "--top", type=int, default=5, metavar="K", help="how many to list (default: 5)")
-    _add_columns(parser)
+    add_reading(parser)
     _add_formats(parser)
 
 
@@ -65,7 +65,7 @@ def _score(parser: ArgumentParser) -> None:
     _add_model(parser)
     _add_files(parser)
     parser.add_argument("--each", action="store_true", help="give each sequence its own row")
-    _add_columns(parser)
+    add_reading(parser)
     _add_formats(parser)
 
 
@@ -91,21 +91,64 @@ def _show(parser: ArgumentParser) -> None:
 def _compare(parser: ArgumentParser) -> None:
     """Fit every model, and say which predicts held-out events best."""
     _add_files(parser)
-    _add_columns(parser)
+    add_reading(parser)
     add = parser.add_argument
-    add("--ends", action="store_true", help="also predict when a sequence ends")
     add("--orders", type=_numbers, metavar="K,K,...", help="default: 1,2,3,4,5")
     add("--seed", type=int, default=0, help="of the split and the resampling")
     _add_formats(parser)
+
+
+def _read(parser: ArgumentParser) -> None:
+    """Give an account of how files are read, and optionally write them as a plain CSV."""
+    _add_files(parser)
+    add_reading(parser)
+    parser.add_argument("-o", "--output", metavar="CSV", help="gets sequence, symbol and time")
+    _add_formats(parser)
+
+
+def _simulate(parser: ArgumentParser) -> None:
+    """Write a simulated log as CSV, or interleave and corrupt a real one."""
+    add = parser.add_argument
+    kinds = ["high-order", "causal", "max-chain", "blocksworld", "household", "robot", "file"]
+    add("kind", choices=kinds, metavar="KIND", help=", ".join(kinds))
+    add("files", nargs="*", default=[], metavar="FILE", help="for the kind file: the logs")
+    add("-o", "--output", metavar="CSV", help="default: standard output")
+    add("--seed", type=int, default=0)
+    add("-n", "--length", type=int, help="events, steps or ticks; for blocksworld, episodes")
+    add("--n-symbols", type=int, metavar="M", help="for the first three kinds (default: 7)")
+    add("--order", type=int, metavar="K", help="for the first three kinds (default: 5)")
+    add("--view", choices=["states", "actions", "goals"], help="for blocksworld and household")
+    add("--n-blocks", type=int, metavar="N", help="for blocksworld (default: 4)")
+    add("--stay", type=float, metavar="P", help="the chance to keep to a job; interleaves a file")
+    add("--repeats", type=int, metavar="N", help="runs of each pair; interleaves a file")
+    add("--n-robots", type=int, metavar="N")
+    faults = "stuck, weak_grip, lost_puck, reboot or crowded"
+    add("--fault", dest="faults", action="append", metavar="NAME", help=faults)
+    add("--faults-from", type=int, metavar="TICK", help="default: halfway")
+    for noise in "replaced", "inserted", "dropped":
+        add(f"--{noise}", type=float, default=0.0, metavar="P", help=f"noise: events {noise}")
+    add_reading(parser)
+
+
+def _reproduce(parser: ArgumentParser) -> None:
+    """Run the experiments of the Max Markov Chain thesis, and write tables and figures."""
+    add = parser.add_argument
+    add("-o", "--output", default="results", metavar="FOLDER", help="default: results")
+    add("--prices", nargs="+", default=[], metavar="FILE", help="for the price experiments")
+    add("--value", default="close", metavar="COL", help="the prices' column (default: close)")
+    add("--plans", nargs="+", default=[], metavar="FILE", help="real plans, to interleave")
+    parts = ["sweeps", "blocksworld", "household", "plans", "prices", "searches"]
+    add("--only", nargs="+", default=[], choices=parts, metavar="PART", help=", ".join(parts))
+    add("--quick", action="store_true", help="tiny sizes, to try the command")
+    add("--seed", type=int, default=0)
 
 
 def _demo(parser: ArgumentParser) -> None:
     """Learn four years of Seattle's weather, and forecast from it."""
 
 
-_COMMANDS = {
-    add.__name__[1:]: add for add in (_fit, _predict, _score, _sample, _show, _compare, _demo)
-}
+_EVERY = _fit, _predict, _score, _sample, _show, _compare, _read, _simulate, _reproduce, _demo
+_COMMANDS = {add.__name__[1:]: add for add in _EVERY}
 
 
 def parse(arguments: list[str]) -> tuple[str, dict[str, object]]:
@@ -119,7 +162,8 @@ def parse(arguments: list[str]) -> tuple[str, dict[str, object]]:
     if not arguments or arguments[0] not in _COMMANDS:
         top.parse_args(arguments[:1] or ["--help"])
     # Only the command's own parser can take options between the symbols or files.
-    return arguments[0], vars(commands.choices[arguments[0]].parse_intermixed_args(arguments[1:]))
+    options = commands.choices[arguments[0]].parse_intermixed_args(arguments[1:])
+    return arguments[0], gather_reading(vars(options))
 
 
 def _numbers(text: str) -> list[int]:
@@ -134,21 +178,13 @@ def _add_model(parser: ArgumentParser) -> None:
 
 
 def _add_files(parser: ArgumentParser) -> None:
-    meaning = "CSV or Parquet, with one event per row; - is standard input"
+    meaning = "CSV, Parquet, JSON Lines, xlsx, XES or text; - is standard input"
     parser.add_argument("files", nargs="+", metavar="FILE", help=meaning)
 
 
 def _add_history(parser: ArgumentParser) -> None:
     meaning = "the events so far, from the start; '' is a gap or an unknown past"
     parser.add_argument("history", nargs="*", default=[], metavar="SYMBOL", help=meaning)
-
-
-def _add_columns(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("columns, which a model remembers").add_argument
-    add("--symbol", metavar="COL", help="the events")
-    add("--sequence", metavar="COL", help="the case that each belongs to; '' for none")
-    add("--time", metavar="COL", help="the time to sort by; '' for none")
-    add("--time-format", metavar="FORMAT", help="such as '%%d/%%m/%%Y %%H:%%M'")
 
 
 def _add_formats(parser: ArgumentParser) -> None:

@@ -3,21 +3,19 @@
 import csv
 import json
 import math
-import re
 import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ensue import text
+from ensue.atomic import replacing
+from ensue.spreadsheets import guarded, guarded_frame
+from ensue.text import printable
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Record = dict[str, Any]
-
-_FORMULA = re.compile(r"[=@\t\r]|[-+](?![0-9.]*$)")
-
-
-def printable(line: str) -> str:
-    """Text with its control characters escaped, so that a label cannot steer the terminal."""
-    return line if line.isprintable() else repr(line)[1:-1]
 
 
 class Printer:
@@ -65,10 +63,9 @@ class Printer:
         return self.label(value) if is_label else text.cell(name, value)
 
     def _csv_cell(self, value: Any) -> Any:
-        """A leading apostrophe keeps a spreadsheet from running text as a formula."""
         cell = json.dumps(self._plain(value)) if isinstance(value, tuple) else value
         cell = self._end_name if cell is self._end else cell
-        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+        return guarded(cell) if isinstance(cell, str) else cell
 
     def _plain(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -78,6 +75,17 @@ class Printer:
         if isinstance(value, float) and not math.isfinite(value):
             return None  # JSON has no infinity
         return self._end_name if value is self._end else value
+
+
+def write_events(frame: "pl.DataFrame", output: str | None) -> None:
+    """As CSV, to a file or to standard output."""
+    safe = guarded_frame(frame)
+    if output is None:
+        for number, part in enumerate(safe.iter_slices(1 << 18)):
+            sys.stdout.write(part.write_csv(include_header=not number))
+    else:
+        with replacing(output) as file:
+            safe.write_csv(file)
 
 
 def _holds_labels(column: str) -> bool:

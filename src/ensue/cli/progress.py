@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ensue.cli.output import printable
+from ensue.text import printable
 
 _QUIET = 1.5  # seconds before work counts as long
 _WIDTH = 64  # of a line of progress, so that it covers the one before

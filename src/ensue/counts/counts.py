@@ -1,7 +1,7 @@
 """`Counts` and `count`: all that a window-based model needs to know about the data."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,7 +24,7 @@ class Counts:
 
     windows: Windows
     alphabet: Alphabet
-    columns: Mapping[str, str] | None = None
+    columns: Mapping[str, Any] | None = None
 
     @property
     def order(self) -> int:
@@ -86,39 +86,26 @@ class Counts:
         return f"<Counts: order {self.order}, {self.n_events:,} events, {n_windows:,} windows>"
 
 
-def count(
-    data: Any,
-    order: int = 1,
-    *,
-    symbol: str | None = None,
-    sequence: str | None = None,
-    time: str | None = None,
-    time_format: str | None = None,
-    alphabet: Iterable[Label] | None = None,
-    ends: bool = False,
-) -> Counts:
+def count(data: Any, order: int = 1, **options: Any) -> Counts:
     """Count the windows of sequences, of a table, or of files. The keywords are those of `read`.
 
-    A string alone is a path. A list of strings is paths if a column is named or if they all end
-    in .csv, .tsv, .gz or .parquet, and otherwise a sequence.
+    A string alone is a path. A list of strings is paths if they all end as data files do, or if
+    an option needs files, and otherwise a sequence.
 
     >>> count(["a", "b", "a", "b"], order=1).to_dict()
     {((), 'a'): 1, (('a',), 'b'): 2, (('b',), 'a'): 1}
     """
     whole_number("order", order, 0, MAX_ORDER)
-    columns: dict[str, Any] = {
-        "symbol": symbol,
-        "sequence": sequence,
-        "time": time,
-        "time_format": time_format,
-    }
+    options = {name: value for name, value in options.items() if value is not None}
     if is_table(data):
-        data = Sequences.from_frame(data, **columns)
-    elif any(columns.values()) or _names_files(data):
+        log = Sequences.from_frame(data, **options)
+    elif options.keys() - {"alphabet", "ends"} or _names_files(data):
         from ensue.data.files import read
 
-        data = read(data, **columns)
-    return Counts.from_sequences(Sequences(data, alphabet, ends), order)
+        log = read(data, **options)
+    else:
+        log = Sequences(data, **options)
+    return Counts.from_sequences(log, order)
 
 
 def history_of(lags: list[int], labels: list[Label]) -> tuple[Label, ...]:

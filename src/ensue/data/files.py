@@ -1,41 +1,32 @@
-"""`read`: from CSV and Parquet files with one event per row to `Sequences`."""
+"""`read`: from files to `Sequences`."""
 
-import csv
-import gzip
 import io
 import os
-import sys
-import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ensue.arrays import Codes, running_total
 from ensue.atomic import FilePath
+from ensue.data.account import Account, RowError
 from ensue.data.alphabet import GAP, Label
-from ensue.data.encoding import Encoded, encode, factorize, is_table, recode, relabel
-from ensue.data.frames import assemble, choose_columns, recipe
+from ensue.data.assembly import Numbering, assemble, encode_column
+from ensue.data.doubts import note_lookalikes
+from ensue.data.encoding import factorize, is_table, recode
+from ensue.data.formats import with_table
+from ensue.data.formats.table import PADDING
+from ensue.data.preparing import prepare
+from ensue.data.recipe import Recipe
 from ensue.data.sequences import Sequences
+from ensue.data.shapes import Events, events_of
 from ensue.errors import DataError
+from ensue.spreadsheets import unguarded
 
-_SEPARATORS = ",;\t|"
-_LONGEST_HEADER = 1 << 20
-_REMEDIES = {  # by a part of Polars' message
-    "more fields": "a row has more cells than the header; put labels with separators in quotes",
-    "utf": "it is not UTF-8; save it again as that",
-    "csv": "its quotes do not pair up; a label with a quote must be in quotes, and double it",
-}
-
-
-class _Table(NamedTuple):
-    path: str
-    names: dict[str, str]  # the file's column for each role
-    events: pl.DataFrame  # a column for each role
-    rows: pl.Series | None  # each event's row in the file, if blank rows were left out
+MAX_COUNTED = 200_000_000  # events, once paths are repeated by their counts
 
 
 def read(
@@ -44,146 +35,118 @@ def read(
     sequence: str | None = None,
     time: str | None = None,
     *,
-    time_format: str | None = None,
     alphabet: Iterable[Label] | None = None,
-    ends: bool = False,
+    ends: bool | None = None,
+    like: Any = None,
+    **options: Any,
 ) -> Sequences:
-    """Read CSV (gzipped or not) or Parquet files with one event per row; "-" is standard input.
+    """Read CSV, Parquet, JSON Lines, xlsx, XES or plain text; "-" is standard input.
 
     `symbol`, `sequence` and `time` name the columns. One that is left out takes the column that
     bears its name, if there is one, and "" means no column. Rows with the same `sequence` value
     form one sequence, also across files. Without that column, each file is one sequence.
-    `time_format` is a strftime pattern, for dates that are ambiguous or unusual.
+    `like` is a model whose training file was read as these should be. The result's `account`
+    says what was guessed and left out.
+
+    The other options are, for the layout: `shape` ("wide", "paths", "lines" or "characters"),
+    `count`, `between`, `header`, `sheet`. For the spelling: `separator`, `encoding`, `decimal`,
+    `time_format`, `date_order`, `newest_first`, `skip_incomplete`. To prepare the events:
+    `session_gap`, `merge_repeats`, `min_count`, `keep`, `final`, `idle`. For numbers:
+    `discretize`, `bins`, `change`, `train`, `cuts`.
     """
+    recipe = Recipe.of(like, symbol=symbol, sequence=sequence, time=time, **options)
+    ends, account = recipe.wants_ends(ends, like), Account()
+    labels = pl.Categorical(pl.Categories.random())
+    work = partial(events_of, recipe=recipe, labels=labels)
+    parts = [with_table(path, recipe, account, work) for path in as_paths(files)]
+    recipe = replace(recipe, **parts[0].names)  # type: ignore[arg-type]
+    log = sequences_of(parts, recipe, account)
+    note_lookalikes("labels", log.alphabet.labels.tolist(), account)
+    if log.names is not None and "sequence" in parts[0].names:
+        note_lookalikes("sequences", list(dict.fromkeys(log.names.tolist())), account)
+    return prepare(log, recipe, account, ends, alphabet)
+
+
+def as_paths(files: Any) -> list[str]:
     paths = [files] if isinstance(files, str | os.PathLike) else files
     if not isinstance(paths, Iterable) or isinstance(paths, io.IOBase) or is_table(paths):
         raise DataError("read takes a path or a list of paths; for a table, use from_frame")
     if not (paths := list(paths)):
         raise DataError("there are no events: the list of files is empty")
-    labels = pl.Categorical(pl.Categories.random())
-    tables = [_read_table(os.fspath(path), symbol, sequence, time, labels) for path in paths]
-    events = _joined(tables)
-    heights = [table.events.height for table in tables]
-    columns = events.to_dict()
-    if "sequence" not in columns and len(tables) > 1:
-        columns["sequence"] = pl.Series(np.repeat(np.arange(len(tables)), heights))
-
-    def locate(event: int) -> str:
-        firsts = running_total(heights)
-        number = int(np.searchsorted(firsts, event, side="right")) - 1
-        table, row = tables[number], int(event - firsts[number])
-        return f"{table.path}: data row {(row if table.rows is None else table.rows[row]) + 1}"
-
-    sequences = assemble(columns, time_format, locate, _encode_trimmed, _number_trimmed)
-    sequences.columns = recipe(
-        tables[0].names, sequence=sequence, time=time, time_format=time_format
-    )
-    return Sequences(sequences, alphabet, ends)
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise DataError("read takes a path or a list of paths; for labels, use Sequences")
+    return [os.fspath(path) for path in paths]
 
 
-def _joined(tables: list[_Table]) -> pl.DataFrame:
+def sequences_of(parts: list[Events], recipe: Recipe, account: Account) -> Sequences:
+    parts = [part for part in parts if part.frame.height] or parts
+    columns = {r: c.alias(parts[0].names[r]) for r, c in _joined(parts).to_dict().items()}
+    files = running_total([part.frame.height for part in parts])
+    account.rows += int(files[-1])
+    number = partial(_number_trimmed, was_guarded=any(part.table.is_text for part in parts))
+    try:
+        if columns["symbol"].dtype == pl.List:
+            return _from_lists(columns, number)
+        if "sequence" not in columns and len(parts) > 1:
+            names = pl.Series([part.table.path for part in parts]).cast(pl.Categorical())
+            columns["sequence"] = names.gather(np.repeat(np.arange(len(parts)), np.diff(files)))
+        return assemble(columns, files, number, recipe, account)
+    except RowError as error:
+        file = int(np.searchsorted(files, error.row, side="right")) - 1
+        place = parts[file].place(error.row - files[file])
+        raise DataError(f"{parts[file].table.path}: {place} {error}") from None
+
+
+def _joined(parts: list[Events]) -> pl.DataFrame:
     """The files' events together. Where a column's type differs between them, it becomes text."""
-    first, frames = tables[0], [table.events for table in tables]
-    for table in tables:
-        for role in table.names.keys() ^ first.names.keys():
+    first, frames = parts[0], [part.frame for part in parts]
+    for part in parts:
+        for role in part.names.keys() ^ first.names.keys():
             raise DataError(
-                f"only one of {first.path} and {table.path} has a {role} column; "
+                f"only one of {first.table.path} and {part.table.path} has a {role} column; "
                 f"read both without it, by {role}='' (--{role} '')"
             )
-    unlike = [role for role in first.names if len({frame[role].dtype for frame in frames}) > 1]
-    return pl.concat([frame.with_columns(pl.col(unlike).cast(pl.String)) for frame in frames])
+    if len({frame["symbol"].dtype == pl.List for frame in frames}) > 1:
+        raise DataError("a row is a sequence in some files, and an event in others")
+    texts = [
+        pl.col(role).cast(pl.List(pl.String) if dtype == pl.List else pl.String)
+        for role, dtype in first.frame.schema.items()
+        if len({frame[role].dtype for frame in frames}) > 1
+    ]
+    return pl.concat([frame.with_columns(texts) for frame in frames])
 
 
-def _read_table(
-    path: str, symbol: str | None, sequence: str | None, time: str | None, labels: pl.DataType
-) -> _Table:
-    with _blaming(path):
-        scan, header, is_text = _scan(path)
-        names = choose_columns(header, symbol, sequence, time)
-        by_role = {role: pl.nth(header.index(name)) for role, name in sorted(names.items())}
-        if scan.collect_schema().dtypes()[header.index(names["symbol"])] == pl.String:
-            by_role["symbol"] = by_role["symbol"].cast(labels)  # cheapest while the text is read
-        # Polars notices a row with too many cells only if it parses every column.
-        in_full = pl.QueryOptFlags(projection_pushdown=not is_text)
-        events = scan.select(**by_role).collect(optimizations=in_full)
-        distinct = events["symbol"].unique().cast(pl.String)
-        if symbol is None and is_text and len(header) == 1:
-            _check_lone_header(header[0], distinct)
-        if not pl.select(_is_blank(pl.lit(distinct)).any()).item():
-            return _Table(path, names, events, None)
-        # Only the other cells can tell a gap from a blank row.
-        is_blank = pl.all_horizontal(_is_blank(pl.all()))
-        if len(header) == 1:  # there is no other cell: a gap is a null, which CSV writes as ""
-            is_blank &= pl.first().ne_missing("") if is_text else pl.lit(False)
-        blank = scan.select(is_blank).collect().to_series()
-        return _Table(path, names, events.filter(~blank), (~blank).arg_true())
-
-
-def _check_lone_header(name: str, labels: pl.Series) -> None:
-    """A file that seems to have one column may well have no header, or another shape."""
-    if name != "symbol" and (name in labels or not name.strip().isidentifier()):
+def _from_lists(columns: dict[str, pl.Series], number: Numbering) -> Sequences:
+    """Each row is a sequence of its own, even if another has the same name."""
+    lengths = columns["symbol"].list.len().fill_null(0).to_numpy()
+    if not lengths.any():
+        raise DataError("there are no events: every row is empty")
+    steps = columns["symbol"].explode(empty_as_null=False, keep_nulls=False)
+    codes, alphabet = encode_column(steps, number)
+    log = Sequences.from_codes(codes, running_total(lengths), alphabet)
+    if "sequence" in columns:
+        numbers, names = number(columns["sequence"])
+        log.names = np.array([*names, None], object)[numbers]
+    if "count" not in columns:
+        return log
+    counts = columns["count"].to_numpy()
+    if (total := counts @ lengths.clip(1)) > MAX_COUNTED:
         raise DataError(
-            f"the first line, {name!r:.60}, looks like an event or a title; a file needs a header "
-            "and one event per row. If that is the header, confirm it with symbol= (--symbol)"
+            f"the counts make {total:,.0f} events, and the limit is {MAX_COUNTED:,}; divide them"
         )
+    return log[np.repeat(np.arange(len(log)), counts.astype(np.int64))]
 
 
-def _scan(path: str) -> tuple[pl.LazyFrame, list[str], bool]:
-    """Open a file lazily: its rows, its header, and whether it is CSV."""
-    source: Any = Path(path).absolute()  # so that Polars never takes it for a URL
-    if path == "-":
-        source = sys.stdin.buffer.read()
-    elif not source.is_file():
-        source = source.read_bytes()  # a pipe can be read only once
-    with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
-        magic = file.read(4)
-        if magic == b"PAR1":
-            scan = pl.scan_parquet(source, glob=False)
-            return scan, scan.collect_schema().names(), False
-        file.seek(0)
-        with gzip.open(file) if magic[:2] == b"\x1f\x8b" else file as plain:
-            start = plain.read(_LONGEST_HEADER)
-    if b"\0" in start.partition(b"\n")[0]:
-        raise DataError("the file is binary or UTF-16; save it as UTF-8 CSV or as Parquet")
-    lines = start.decode("utf-8-sig", errors="replace").lstrip("\r\n").splitlines()
-    if not lines:
-        raise DataError("there are no events: the file is empty")
-    separator = max(_SEPARATORS, key=lambda mark: len(next(csv.reader(lines[:1], delimiter=mark))))
-    line_end = "\r" if b"\r" in start and b"\n" not in start else "\n"
-    scan = pl.scan_csv(
-        source, separator=separator, eol_char=line_end, infer_schema=False, glob=False
-    )
-    return scan, next(csv.reader(lines, delimiter=separator)), True
-
-
-@contextmanager
-def _blaming(path: str) -> Iterator[None]:
-    try:
-        yield
-    except DataError as error:
-        raise DataError(f"{path}: {error}") from None
-    except (pl.exceptions.PolarsError, csv.Error, EOFError, zlib.error, gzip.BadGzipFile) as error:
-        cause = str(error).splitlines()[0]
-        remedy = next(
-            (r for sign, r in _REMEDIES.items() if sign in cause.lower()),
-            "it is incomplete or damaged",
-        )
-        raise DataError(f"{path} cannot be read: {remedy} ({cause:.200})") from None
-
-
-def _is_blank(cell: pl.Expr) -> pl.Expr:
-    return cell.is_null() | (cell.cast(pl.String, strict=False).str.strip_chars() == "")
-
-
-def _number_trimmed(column: pl.Series) -> tuple[Codes, list[Any]]:
-    """Trimming the distinct values, and not each cell, saves a pass over the text."""
+def _number_trimmed(column: pl.Series, was_guarded: bool) -> tuple[Codes, list[Any]]:
+    """Cleaning the distinct values, and not each cell, saves a pass over the text."""
     numbers, values = factorize(column)
-    trimmed = [value.strip() if isinstance(value, str) else value for value in values]
-    if trimmed == values:
+    if not isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum):
         return numbers, values
-    merged, values = factorize(trimmed)
+    raw = pl.Series(values, dtype=pl.String)
+    text = raw.str.strip_chars(PADDING).str.normalize("NFC")
+    if was_guarded and text.str.starts_with("'").any():
+        text = pl.Series([value and unguarded(value) for value in text], dtype=pl.String)
+    if text.equals(raw):
+        return numbers, values
+    merged, values = factorize(text.to_list())
     return recode(numbers, np.append(merged, np.int32(GAP)), out=numbers), values
-
-
-def _encode_trimmed(column: pl.Series) -> Encoded:
-    return encode(column) if column.dtype.is_integer() else relabel(*_number_trimmed(column))

@@ -5,7 +5,7 @@ import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -22,6 +22,10 @@ from ensue.arrays import (
 from ensue.data.alphabet import GAP, Alphabet, Label
 from ensue.data.encoding import encode, is_table, recode
 from ensue.errors import DataError, SettingError, whole_number
+from ensue.text import counted
+
+if TYPE_CHECKING:
+    from ensue.data.account import Account
 
 
 class Sequences:
@@ -43,7 +47,8 @@ class Sequences:
     alphabet: Alphabet
     times: Floats | None = None  # of each code; seconds since 1970 if they were dates
     names: Array | None = None  # of each sequence
-    columns: Mapping[str, str] | None = None  # the arguments that read these from a table
+    columns: Mapping[str, Any] | None = None  # the options that read these from a table
+    account: "Account | None" = None  # of that read
 
     def __init__(self, data: Any, alphabet: Iterable[Label] | None = None, ends: bool = False):
         if isinstance(data, Sequences):
@@ -61,7 +66,7 @@ class Sequences:
         if alphabet is not None:
             self._close(alphabet)
         if ends:
-            self._append_ends()
+            self._append_ends(np.ones(len(self), bool))
 
     @classmethod
     def from_codes(cls, codes: Codes, offsets: Integers, alphabet: Alphabet) -> Self:
@@ -78,15 +83,16 @@ class Sequences:
         sequence: str | None = None,
         time: str | None = None,
         *,
-        time_format: str | None = None,
         alphabet: Iterable[Label] | None = None,
-        ends: bool = False,
+        ends: bool | None = None,
+        like: Any = None,
+        **options: Any,
     ) -> "Sequences":
         """Read a pandas, Polars or Arrow table with one event per row. See `ensue.read`."""
         from ensue.data.frames import from_frame
 
-        events = from_frame(frame, symbol, sequence, time, time_format)
-        return Sequences(events, alphabet, ends)
+        options |= {"symbol": symbol, "sequence": sequence, "time": time}
+        return from_frame(frame, alphabet, ends, like, **options)
 
     @property
     def symbols(self) -> list[Label]:
@@ -154,9 +160,35 @@ class Sequences:
         lengths = np.clip(lengths, 0, np.diff(self.offsets))
         return self._select(ragged_range(self.offsets[:-1], lengths), running_total(lengths))
 
+    def where(self, is_kept: Array) -> "Sequences":
+        """The same sequences, with only the codes that a flat mask keeps."""
+        return self._select(is_kept, running_total(is_kept)[self.offsets])
+
+    def with_ends(self, is_finished: Array) -> "Sequences":
+        """With `END` after the sequences that a mask marks."""
+        closed = copy.copy(self)
+        closed._append_ends(is_finished)
+        return closed
+
+    def to_frame(self) -> Any:
+        """A Polars table with a row for each event or gap: `sequence`, `symbol` and any `time`.
+
+        `END` is left out. Unless their names tell them apart, sequences are numbered.
+        """
+        import polars as pl
+
+        log = self.where(self.codes < len(self.alphabet.labels))
+        is_named = log.names is not None and len(set(log.names) - {None}) == len(log)
+        names = pl.Series(
+            log.names.tolist() if is_named and log.names is not None else range(len(log))
+        )
+        labels = pl.Series([*log.alphabet.labels.tolist(), None])
+        frame = pl.DataFrame({"sequence": names[owners(log.offsets)], "symbol": labels[log.codes]})
+        return frame if log.times is None else frame.with_columns(time=log.times)
+
     def __repr__(self) -> str:
         sizes = {"sequence": len(self), "event": self.n_events, "symbol": len(self.alphabet)}
-        parts = [f"{size:,} {noun}{'s' * (size != 1)}" for noun, size in sizes.items()]
+        parts = [counted(size, noun) for noun, size in sizes.items()]
         return f"<Sequences: {', '.join(parts)}>"
 
     def _select(self, events: Array, offsets: Integers) -> Self:
@@ -195,13 +227,12 @@ class Sequences:
         self._drop_unused_labels()
         self._use(Alphabet(declared.labels, declared.ends or self.alphabet.ends, closed=True))
 
-    def _append_ends(self) -> None:
+    def _append_ends(self, is_finished: Array) -> None:
         self.alphabet = replace(self.alphabet, ends=True)
         end, stops = len(self.alphabet) - 1, self.offsets[1:]
-        unfinished = np.ones(len(self), bool)
-        filled = np.diff(self.offsets) > 0
-        unfinished[filled] = self.codes[stops[filled] - 1] != end
-        self._insert(end, unfinished, stops[unfinished], time_from=stops[unfinished] - 1)
+        lacks_end, filled = is_finished.copy(), np.diff(self.offsets) > 0
+        lacks_end[filled] &= self.codes[stops[filled] - 1] != end
+        self._insert(end, lacks_end, stops[lacks_end], time_from=stops[lacks_end] - 1)
 
     def _check_ends(self) -> None:
         if self.alphabet.ends:
@@ -212,7 +243,7 @@ class Sequences:
 
 def names_a_file(value: Any) -> bool:
     """Whether a value is a path, or text that ends as a data file's name does."""
-    suffixes = (".csv", ".tsv", ".gz", ".parquet")
+    suffixes = (".csv", ".tsv", ".gz", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xes")
     return isinstance(value, os.PathLike) or (
         isinstance(value, str) and value.lower().endswith(suffixes)
     )

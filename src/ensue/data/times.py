@@ -1,40 +1,43 @@
 """From a column of times, as text, numbers or dates, to something that sorts."""
 
-import itertools
 import re
+from typing import cast
 
+import numpy as np
 import polars as pl
 
-from ensue.arrays import Floats
+from ensue.arrays import Floats, Integers, owners
+from ensue.data.account import Account
+from ensue.data.dates import looks_like_date, merged, parse_dates
+from ensue.data.numbers import looks_numeric, parse_numbers
+from ensue.data.recipe import EPOCH_UNITS, Recipe, option
 from ensue.errors import DataError
 
-_YEAR_FIRST = re.compile(r"\d{4}(\D)\d\d?\1\d\d?")
-_YEAR_LAST = re.compile(r"\d\d?(\D)\d\d?\1(\d{4}|\d\d)")
-_COMMA_FRACTION = re.compile(r"(:\d\d),(\d)")
-_CLOCKS = ["", "T%H:%M:%S%.f", " %H:%M:%S%.f", "T%H:%M", " %H:%M", " %I:%M:%S %p", " %I:%M %p"]
-_OFFSETS = ["", "%#z", " %#z", " UTC"]
+_MODERN = 315_532_800, 4_102_444_800  # 1980 and 2100, in seconds since 1970
+_SERIAL_DAYS = 29_221, 73_051  # the same years, as a spreadsheet counts
+_SERIAL_OF_1970 = 25_569
+_COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by the number of digits
 
 
-def parse_times(column: pl.Series, time_format: str | None) -> pl.Series:
-    """Return numbers or dates. One format holds for the whole column; offsets are honoured."""
-    if column.dtype.is_numeric() or column.dtype.is_temporal():
-        return column.fill_nan(None) if column.dtype.is_float() else column
-    text = column.cast(pl.String).str.strip_chars().replace("", None)
-    known = text.drop_nulls()
-    if known.is_empty():
-        return text
-    if time_format is None and known.head(1).cast(pl.Float64, strict=False).is_not_null().all():
-        whole = text.cast(pl.Int64, strict=False)  # a float would round nanoseconds
-        if whole.null_count() == text.null_count():
-            return whole
-        readings = {"a number": text.cast(pl.Float64, strict=False).fill_nan(None)}
-    else:
-        if _COMMA_FRACTION.search(known[0]):
-            text = text.str.replace(_COMMA_FRACTION.pattern, "$1.$2")
-        first = text.drop_nulls().head(1)
-        formats = [_as_polars(time_format)] if time_format else _formats_that_fit(first)
-        readings = {format: _parse(text, format) for format in formats}
-    return _only_reading(text, readings)
+def parse_times(column: pl.Series, files: Integers, recipe: Recipe, account: Account) -> pl.Series:
+    """Numbers or dates. `files` are the offsets of parts that may differ in format."""
+    if column.dtype.is_temporal():
+        return column
+    if column.dtype.is_numeric():
+        return _from_numbers(parse_numbers(column, None, account), recipe, account)
+    trimmed = pl.first().cast(pl.String).str.strip_chars().replace("", None)
+    text = column.to_frame().lazy().select(trimmed).collect().to_series()
+    looks = [
+        re.sub(r"\b\d\d?\b|[A-Za-z]+|(?<=\d{3})\d", "_", text[int(f)] or "") for f in files[:-1]
+    ]
+    if len(set(looks)) == 1:
+        return _from_text(text, recipe, account)
+    _, groups = np.unique([re.split("[ T]", look)[0] for look in looks], return_inverse=True)
+    group = pl.Series(groups[owners(files)])
+    parts = [_from_text(text.set(group != n, None), recipe, account) for n in group.unique()]
+    if len({part.dtype.is_temporal() for part in parts if part.count()}) > 1:
+        raise DataError(f"column {text.name!r} has dates in some files, and numbers in others")
+    return merged([part for part in parts if part.count()] or parts)
 
 
 def as_seconds(times: pl.Series) -> Floats:
@@ -46,61 +49,77 @@ def as_seconds(times: pl.Series) -> Floats:
     return times.cast(pl.Float64).to_numpy()
 
 
-def _as_polars(time_format: str) -> str:
-    """Polars reads Python's %f as a count of nanoseconds, and skips a zone's name."""
-    translated = re.sub("[.,]%f", "%.f", time_format)
-    if "%f" in translated or "%Z" in translated:
-        raise DataError("in time_format, %f must follow a point, and %Z is ambiguous; use %z")
-    return translated
+def holds_dates(column: pl.Series) -> bool:
+    """Whether a column's first values are dates."""
+    if column.dtype == pl.String:
+        known = [text for text in column.head(20) if text and text.strip()]
+        return bool(known) and all(map(looks_like_date, known))
+    return column.dtype in (pl.Date, pl.Datetime)
 
 
-def _formats_that_fit(first: pl.Series) -> list[str]:
-    if match := _YEAR_FIRST.match(first[0]):
-        dates = [match[1].join(["%Y", "%m", "%d"])]
-    elif match := _YEAR_LAST.match(first[0]):
-        year = "%Y" if len(match[2]) == 4 else "%y"
-        orders = [["%d", "%m", year], ["%m", "%d", year]]
-        if year == "%y":
-            orders.append([year, "%m", "%d"])
-        dates = [match[1].join(order) for order in orders]
-    else:
-        return []
-    formats: list[str] = []
-    for date in dates:
-        spellings = (date + "".join(rest) for rest in itertools.product(_CLOCKS, _OFFSETS))
-        fitting = (format for format in spellings if _parse(first, format).is_not_null().all())
-        formats += itertools.islice(fitting, 1)
-    return formats
+def _from_text(text: pl.Series, recipe: Recipe, account: Account) -> pl.Series:
+    if not text.count():
+        return text
+    first = text[text.is_not_null().arg_max() or 0]
+    if "%" in (recipe.time_format or "") or not looks_numeric(first):
+        if recipe.time_format and "%" not in recipe.time_format:
+            raise DataError(
+                f"{first!r:.60} is no number, as time_format {recipe.time_format!r} says"
+            )
+        return parse_dates(text, recipe, account)
+    return _from_numbers(parse_numbers(text, recipe.decimal, account), recipe, account)
 
 
-def _parse(text: pl.Series, format: str) -> pl.Series:
-    try:
-        if text.str.contains(r"\.\d{7}").any():
-            return text.str.to_datetime(format, time_unit="ns", strict=False)
-        times = text.str.to_datetime(format, time_unit="us", strict=False)
-        return pl.select(
-            pl.when(times.dt.year() >= 100).then(times)
-        ).to_series()  # %Y took two digits
-    except pl.exceptions.PolarsError as error:
-        raise DataError(f"{format!r} is not a time format: {str(error).splitlines()[0]}") from None
+def _from_numbers(numbers: pl.Series, recipe: Recipe, account: Account) -> pl.Series:
+    if not numbers.count():
+        return numbers
+    unit = recipe.time_format or _unit_of(numbers, recipe, account)
+    if unit == "number":
+        return numbers
+    if unit == "excel":
+        numbers, unit = ((numbers - _SERIAL_OF_1970) * 86_400_000).round(), "ms"
+    if unit not in EPOCH_UNITS:
+        dated = Recipe(time_format=unit)
+        return parse_dates(numbers.cast(pl.String), dated, account)
+    if max(map(abs, _extremes(numbers))) / EPOCH_UNITS[unit] > 9e9:
+        raise DataError(f"column {numbers.name!r} is too large for time_format {unit!r}")
+    if unit == "ns":
+        return numbers.cast(pl.Int64).cast(pl.Datetime("ns"))
+    wide = numbers.cast(pl.Int64) if numbers.dtype.is_integer() else numbers
+    return (wide * (10**6 // EPOCH_UNITS[unit])).round().cast(pl.Int64).cast(pl.Datetime("us"))
 
 
-def _only_reading(text: pl.Series, readings: dict[str, pl.Series]) -> pl.Series:
-    """The reading that fits every value, provided that no other fits and disagrees."""
-    whole = {name: times for name, times in readings.items() if times.count() == text.count()}
-    if not whole:
-        best = max(readings, key=lambda name: readings[name].count(), default=None)
-        unread = text if best is None else text.filter(readings[best].is_null())
-        raise DataError(
-            f"cannot read {unread.drop_nulls()[0]!r:.60} in column {text.name!r} as "
-            f"{best or 'a time'}; correct it, or give the format with time_format= "
-            "(--time-format), such as '%d/%m/%Y %H:%M'"
+def _unit_of(numbers: pl.Series, recipe: Recipe, account: Account) -> str:
+    """What numbers count, if they all stand for dates from 1980 to 2100."""
+    extremes = _extremes(numbers)
+    first, last = (
+        next((u for u, n in EPOCH_UNITS.items() if _MODERN[0] <= end / n <= _MODERN[1]), None)
+        for end in extremes
+    )
+    if first and last and first != last:
+        raise DataError(f"column {numbers.name!r} mixes epoch times in {first} and in {last}")
+    unit = first if first == last else None
+    if not unit and all(re.fullmatch(r"(19|20)\d+", str(end)) for end in extremes):
+        unit = _compact_format(numbers, len(str(extremes[0])))
+    if unit:
+        account.guess("time_format", repr(unit))
+    elif _SERIAL_DAYS[0] <= extremes[0] <= extremes[1] <= _SERIAL_DAYS[1]:
+        doubt = (
+            f"column {numbers.name!r} may hold a spreadsheet's day numbers; "
+            f"give {option('time_format')} as excel or as number"
         )
-    first, *others = whole.values()
-    if not all(first.equals(other) for other in others):
-        raise DataError(
-            f"day and month are ambiguous (or day and year) in column {text.name!r}, as in "
-            f"{text.drop_nulls()[0]!r}; settle it with time_format= (--time-format): "
-            + " or ".join(map(repr, whole))
-        )
-    return first
+        if recipe.session_gap is not None or recipe.idle is not None:
+            raise DataError(doubt)
+        account.warnings.append(doubt)
+    return unit or "number"
+
+
+def _compact_format(numbers: pl.Series, n_digits: int) -> str | None:
+    if format := _COMPACT.get(n_digits):
+        dates = numbers.cast(pl.String).str.to_datetime(format, strict=False)
+        return format if dates.count() == numbers.count() else None
+    return None
+
+
+def _extremes(numbers: pl.Series) -> tuple[float, float]:
+    return cast(float, numbers.min()), cast(float, numbers.max())

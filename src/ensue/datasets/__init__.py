@@ -1,14 +1,20 @@
-"""Example data."""
+"""Example data, and seeded simulations. `thesis/` holds the experiments that use them."""
 
-from pathlib import Path
+from ensue.datasets.blocks import blocksworld
+from ensue.datasets.home import household
+from ensue.datasets.mixing import add_noise, interleave
+from ensue.datasets.robot import foraging_robot
+from ensue.datasets.synthetic import causal, high_order, max_chain
+from ensue.datasets.weather import seattle_weather
 
-from ensue.data.files import read
-from ensue.data.sequences import Sequences
-
-
-def seattle_weather() -> Sequences:
-    """Each day's weather in Seattle from 2012 to 2015: drizzle, fog, rain, snow or sun.
-
-    Public-domain records of NOAA, as the vega-datasets project labelled them.
-    """
-    return read(Path(__file__).with_name("seattle_weather.csv"), symbol="weather", time="date")
+__all__ = [
+    "add_noise",
+    "blocksworld",
+    "causal",
+    "foraging_robot",
+    "high_order",
+    "household",
+    "interleave",
+    "max_chain",
+    "seattle_weather",
+]

@@ -12,6 +12,7 @@ from ensue.arrays import Array, Floats, row_sums
 from ensue.atomic import FilePath
 from ensue.data.alphabet import GAP, Alphabet, Label, label_array, of_one_kind, plain
 from ensue.data.examples import labelled_windows, many_histories, one_history
+from ensue.data.recipe import Recipe
 from ensue.data.sequences import Sequences
 from ensue.errors import DataError, NotFittedError, SettingError, whole_number
 from ensue.models import file, sampling
@@ -30,7 +31,7 @@ class Model(Configurable, ABC):
 
     _predictor: Predictor | None = None
     _symbols: list[Label]  # the user's copy, which nothing else reads
-    columns_: Mapping[str, str] | None  # the arguments of `read` that its training file needed
+    columns_: Mapping[str, Any] | None  # the options of `read` that its training file needed
 
     @abstractmethod
     def fit(self, data: Any, y: Any = None) -> Self:
@@ -153,7 +154,7 @@ class Model(Configurable, ABC):
         labels, columns = of_one_kind(list(facts["labels"])), facts["columns"]
         require(None not in map(plain, labels) and len(set(labels)) == len(labels), "labels")
         require(labels == sorted(labels) or isinstance(labels[0], str), "labels")
-        require(columns is None or _is_recipe(columns), "columns")
+        columns = columns and Recipe(**columns).as_dict()
         ends, closed = bool(facts["ends"]), bool(facts["closed"])
         model._restore(contents, Alphabet(label_array(labels), ends, closed))
         model.columns_ = columns
@@ -168,7 +169,7 @@ class Model(Configurable, ABC):
     def __sklearn_is_fitted__(self) -> bool:
         return self._predictor is not None
 
-    def _adopt(self, predictor: Predictor, columns: Mapping[str, str] | None) -> None:
+    def _adopt(self, predictor: Predictor, columns: Mapping[str, Any] | None) -> None:
         """Become fitted. As the last step of a fit, this leaves a failed one without effect."""
         self._predictor, self.columns_ = predictor, columns
         self._symbols = predictor.alphabet.symbols.tolist()
@@ -202,8 +203,3 @@ class Model(Configurable, ABC):
         )
         self._store(contents)
         return contents
-
-
-def _is_recipe(columns: dict[str, Any]) -> bool:
-    known = columns.keys() <= {"symbol", "sequence", "time", "time_format"}
-    return known and all(isinstance(name, str) for name in columns.values())

@@ -74,7 +74,7 @@ class WindowModel(Model):
         tables: Any,
         alphabet: Alphabet,
         order: int,
-        columns: Mapping[str, str] | None = None,
+        columns: Mapping[str, Any] | None = None,
     ) -> None:
         start = np.full(order, START, np.int32)
         self._adopt(Predictor(walker, tables, alphabet, start, order), columns)

@@ -3,7 +3,6 @@
 from typing import Any
 
 from ensue.data.alphabet import END
-from ensue.errors import EnsueError
 from ensue.models.augmented.reading import Record
 
 _ENTRIES = {0: "start", -1: "after a gap"}
@@ -13,10 +12,8 @@ _LONGEST_LABEL = 200  # characters; Graphviz refuses very long strings
 
 
 def to_networkx(states: list[Record], links: list[Record]) -> Any:
-    try:
-        import networkx
-    except ImportError:
-        raise EnsueError("to_networkx needs NetworkX; pip install networkx") from None
+    import networkx
+
     graph = networkx.DiGraph()
     graph.add_nodes_from((number, {"state": number}) for number in _entries(links))
     graph.add_nodes_from((state["state"], _attributes(state)) for state in states)

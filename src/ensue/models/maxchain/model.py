@@ -173,7 +173,7 @@ class MaxMarkovChain(WindowModel):
         alphabet: Alphabet,
         order: int,
         has_lags: bool,
-        columns: Mapping[str, str] | None = None,
+        columns: Mapping[str, Any] | None = None,
     ) -> None:
         tables = tables_for(rules, order if has_lags else 1)
         self._rules, self._has_lags = rules, has_lags

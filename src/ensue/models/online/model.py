@@ -76,12 +76,12 @@ class OnlineModel(Model, Generic[L]):
         """A copy of the learner, to learn more."""
         return self._current()[0].copy()
 
-    def _finish(self, learner: L, columns: Mapping[str, str] | None) -> Self:
+    def _finish(self, learner: L, columns: Mapping[str, Any] | None) -> Self:
         self._close_stream()
         self._publish(learner, columns)
         return self
 
-    def _publish(self, learner: L, columns: Mapping[str, str] | None) -> None:
+    def _publish(self, learner: L, columns: Mapping[str, Any] | None) -> None:
         self._learned = learner, learner.predictor()
         self._adopt(self._learned[1], columns)
 

@@ -1,0 +1,92 @@
+"""Which columns of a table hold the symbols, the sequences and the times."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ensue.data.recipe import Recipe, option
+from ensue.errors import DataError
+
+USUAL_NAMES = {  # of a role that is left out; the second are those of XES
+    "symbol": ("symbol", "concept:name"),
+    "sequence": ("sequence", "case:concept:name"),
+    "time": ("time", "time:timestamp"),
+    "count": ("count",),
+}
+
+Roles = dict[str, list[int]]  # the places in the header of each role's columns
+
+
+def choose_columns(
+    header: Sequence[Any], recipe: Recipe, others: list[str], aliases: Mapping[str, int]
+) -> Roles:
+    """Find the symbols' column, and those of the other roles that have one.
+
+    A role that is left out takes the column that bears its name; "" means no column.
+    """
+    chosen = find_roles(header, recipe, ["symbol", *others], aliases)
+    if "symbol" not in chosen:
+        spare = unused(header, chosen)
+        if len(spare) != 1:
+            raise DataError(
+                f"name the column of events with {option('symbol')}, or say with {option('shape')} "
+                f"that a row is a whole sequence; {_listing(header)}"
+            )
+        chosen["symbol"] = spare
+    return chosen
+
+
+def find_roles(
+    header: Sequence[Any], recipe: Recipe, roles: list[str], aliases: Mapping[str, int]
+) -> Roles:
+    asked = {role: getattr(recipe, role) for role in roles}
+    chosen = {r: find(header, name, aliases) for r, name in asked.items() if name not in (None, "")}
+    for role in (role for role in roles if asked[role] is None):
+        spare = {fold(header[place]) for place in unused(header, chosen)}
+        if usual := [name for name in USUAL_NAMES[role] if name in spare]:
+            chosen[role] = find(header, usual[0], aliases)
+    if len({tuple(places) for places in chosen.values()}) < len(chosen):
+        raise DataError(f"{' and '.join(chosen)} must be different columns")
+    return chosen
+
+
+def find(header: Sequence[Any], name: Any, aliases: Mapping[str, int]) -> list[int]:
+    """The place of a column, or of each in a sum of columns such as "date+time"."""
+    places = [place for place, column in enumerate(header) if column == name] or [
+        place for place, column in enumerate(header) if fold(column) == fold(name)
+    ]
+    if len(places) > 1:
+        raise DataError(f"several columns are called {name!r}; {_listing(header)}")
+    if places or fold(name) in aliases:
+        return places or [aliases[fold(name)]]
+    if "+" not in str(name):
+        raise DataError(f"there is no column {name!r}; {_listing(header)}")
+    return [place for part in name.split("+") for place in find(header, part, aliases)]
+
+
+def unused(header: Sequence[Any], chosen: Roles) -> list[int]:
+    taken = {place for places in chosen.values() for place in places}
+    return [place for place, name in enumerate(header) if place not in taken and fold(name)]
+
+
+def names_of(header: Sequence[Any], chosen: Roles) -> dict[str, str]:
+    """Each role's columns, as an option would name them."""
+    return {r: "+".join(str(header[p]).strip() for p in places) for r, places in chosen.items()}
+
+
+def wanted_names(recipe: Recipe) -> set[str]:
+    """The folded names by which a header can be recognised."""
+    names: set[str] = set()
+    for role, usual in USUAL_NAMES.items():
+        name = getattr(recipe, role)
+        names.update(usual if name is None else [str(name), *str(name).split("+")])
+    return set(map(fold, names)) - {""}
+
+
+def fold(name: Any) -> str:
+    return unicodedata.normalize("NFKC", str(name)).strip().casefold()
+
+
+def _listing(header: Sequence[Any]) -> str:
+    shown = ", ".join(f"{column!r:.60}" for column in header[:20])
+    return f"the header has {shown}{', ...' * (len(header) > 20)}"

@@ -1,0 +1,102 @@
+"""Signs that a file is not what its options say, or that its labels have slips."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from ensue.data.account import Account
+from ensue.data.columns import Roles, fold
+from ensue.data.dates import parse_dates
+from ensue.data.recipe import Recipe, option
+from ensue.data.times import holds_dates
+from ensue.errors import DataError
+
+_CASE_NAMES = re.compile(r"(case|trace|session|sequence|seq|user|episode|run)[ _:.-]?(id|no|nr)?")
+
+
+def dates_for_series(spare: dict[int, pl.Series], header: Sequence[Any], account: Account) -> Roles:
+    """Changes make sense only in time order, so a series goes by its one column of dates."""
+    dated = [place for place, column in spare.items() if holds_dates(column)]
+    if len(dated) > 1:
+        names = " and ".join(repr(header[place]) for place in dated[:3])
+        raise DataError(f"the columns {names} hold dates; choose one with {option('time')}")
+    if dated:
+        account.guess("time", repr(header[dated[0]]))
+    return {"time": dated} if dated else {}
+
+
+def check_time_order(name: str, column: pl.Series, cases: pl.Series | None) -> None:
+    """Refuse to take rows as they come while a column of dates says otherwise."""
+    if column.dtype == pl.String:
+        text = column.str.strip_chars().replace("", None)
+        readings = [_dates_or_none(text, order) for order in ("dmy", "mdy")]
+    else:
+        readings = [column]
+    case = pl.lit(0) if cases is None else pl.lit(cases)
+    goes_back = (pl.first() < pl.first().shift().over(case)).any()
+    verdicts = [
+        dates.to_frame().select(goes_back).item() for dates in readings if dates is not None
+    ]
+    if verdicts and all(verdicts):
+        raise DataError(
+            f"the rows are not in the order of the dates in column {name!r}; sort by it with "
+            f"{option('time')}, or keep their order with time='' (--time '')"
+            + f", and name any column of cases with {option('sequence')}"
+            * (cases is None)
+        )
+
+
+def note_unused_cases(names: list[str], account: Account) -> None:
+    for name in [name for name in names if _CASE_NAMES.fullmatch(fold(name))][:1]:
+        account.warnings.append(
+            f"the file is read as one sequence; if column {name!r} tells its cases apart, "
+            f"name it with {option('sequence')}"
+        )
+
+
+def note_unused_counts(spare: dict[str, pl.Series], account: Account) -> None:
+    for name, column in spare.items():
+        is_text = column.dtype == pl.String
+        if column.str.contains(r"^\s*\d+\s*$").all() if is_text else column.dtype.is_integer():
+            account.warnings.append(
+                f"each path counts once; if column {name!r} says how often it occurred, "
+                f"name it with {option('count')}"
+            )
+            return
+
+
+def check_lone_header(name: str, labels: pl.Series) -> None:
+    """A file that seems to have one column may well have no header, or another shape."""
+    if name != "symbol" and (name in labels or not name.strip().isidentifier()):
+        raise DataError(
+            f"the first line, {name!r:.60}, looks like an event or a title. If it is the header, "
+            f"confirm it with {option('symbol')}; if there is none, give header=0 (--header 0); "
+            "if each line is a sequence, give shape='lines' (--shape lines)"
+        )
+
+
+def note_lookalikes(kind: str, values: list[Any], account: Account) -> None:
+    """Point out labels or names that differ only in letter case, spacing or a closing point."""
+    if len(values) < 2 or not isinstance(values[0], str):
+        return
+    text = pl.Series(values, dtype=pl.String)
+    if text.str.contains(r"[^0-9]").any():
+        keys = text.str.normalize("NFKC").str.to_lowercase()
+        keys = keys.str.replace_all(r"\s+|\.0*$", "")
+        if keys.n_unique() < len(keys):
+            groups = pl.DataFrame({"key": keys, "text": text}).filter(keys.is_duplicated())
+            sets = groups.group_by("key", maintain_order=True).agg("text")["text"]
+            shown = "; ".join(" and ".join(f"{v!r:.40}" for v in each[:3]) for each in sets[:3])
+            more = f"; and {len(sets) - 3:,} more" * (len(sets) > 3)
+            account.warnings.append(
+                f"{kind} that differ only in letter case or spelling stay apart: {shown}{more}"
+            )
+
+
+def _dates_or_none(text: pl.Series, order: str) -> pl.Series | None:
+    try:
+        return parse_dates(text, Recipe(date_order=order), Account())
+    except DataError:
+        return None

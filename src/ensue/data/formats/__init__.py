@@ -1,0 +1,71 @@
+"""From a file of any format to a `Table`. Its content decides the format, never its name."""
+
+import copy
+import csv
+import gzip
+import re
+import zipfile
+import zlib
+from collections.abc import Callable
+from typing import TypeVar
+
+import polars as pl
+
+from ensue.data.account import Account
+from ensue.data.formats import delimited
+from ensue.data.formats.content import Content, as_utf8, opened
+from ensue.data.formats.table import Table, lines_of
+from ensue.data.recipe import Recipe
+from ensue.errors import DataError
+
+Result = TypeVar("Result")
+
+_XML = re.compile(rb"\s*<(\?xml|!DOCTYPE|!--|log[\s>])")
+_JSON = re.compile(rb'\s*(\{\s*["}]|\[\s*(["{[]|[-\d][-\d.,\s]*\]\s*[\r\n]\s*(\[|$)))')
+_DAMAGE = (pl.exceptions.PolarsError, csv.Error, EOFError, zlib.error, gzip.BadGzipFile)
+
+
+def with_table(path: str, recipe: Recipe, account: Account, work: Callable[..., Result]) -> Result:
+    """Call `work(table, account=...)` on a file. Tables are lazy, so faults show only in there."""
+    try:
+        content = opened(path)
+        table = _table(content, recipe, account)
+        if table.reread is None:
+            return work(table, account=account)
+        before = copy.deepcopy(vars(account))
+        try:
+            return work(table, account=account)
+        except pl.exceptions.ComputeError:
+            vars(account).update(before)
+            return work(table.reread(), account=account)
+    except DataError as error:
+        raise DataError(f"{path}: {error}") from None
+    except (*_DAMAGE, zipfile.BadZipFile) as error:
+        cause = str(error).partition("\n")[0]
+        raise DataError(
+            f"{path} cannot be read: it is incomplete or damaged ({cause:.200})"
+        ) from None
+
+
+def _table(content: Content, recipe: Recipe, account: Account) -> Table:
+    start = content.start(8)
+    if start.startswith(b"PAR1"):
+        rows = pl.scan_parquet(content.source, glob=False)
+        return Table(content.path, rows.collect_schema().names(), rows, unit="row")
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from ensue.data.formats.workbook import read_workbook
+
+        return read_workbook(content, recipe, account)
+    content = as_utf8(content, recipe.encoding, account)
+    start = content.start(4096).removeprefix(b"\xef\xbb\xbf")
+    if recipe.shape in ("lines", "characters"):
+        return Table(content.path, ["symbol"], lines_of(content).lazy(), is_text=True)
+    if _XML.match(start):
+        from ensue.data.formats.xes import read_xes
+
+        return read_xes(content, recipe, account)
+    if _JSON.match(start):
+        from ensue.data.formats.json_lines import read_json_lines
+
+        return read_json_lines(content, account)
+    return delimited.read_delimited(content, recipe, account)

@@ -1,0 +1,126 @@
+"""CSV and its kin. Polars reads a regular file, and the `csv` module an irregular one."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Generator
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from ensue.arrays import Integers, running_total
+from ensue.data.account import Account
+from ensue.data.columns import fold, wanted_names
+from ensue.data.formats.content import MAX_LINE, Content
+from ensue.data.formats.layout import ROWS_SEEN, Layout, Row, find_layout
+from ensue.data.formats.table import Table
+from ensue.data.recipe import Recipe, option
+from ensue.errors import DataError
+
+MAX_COLUMNS = 100_000
+_SEPARATORS = ",;\t|"
+_START = 1 << 16  # bytes that show how a file is written
+_BATCH = 1 << 16  # rows
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+
+
+def read_delimited(content: Content, recipe: Recipe, account: Account) -> Table:
+    start = content.start(_START).decode("utf-8-sig", errors="ignore")
+    separator = recipe.separator or _separator(start, recipe)
+    if not recipe.separator and separator != ",":
+        account.guess("separator", repr(separator))
+    with closing(_records(content, separator)) as records:
+        seen = list(itertools.islice(records, ROWS_SEEN + (recipe.header or 0)))
+    lines, rows = [line for line, _ in seen], [row for _, row in seen]
+    layout = find_layout(content.path, rows, lines, recipe, account)
+    if len(layout.header) > MAX_COLUMNS:
+        raise DataError(f"it has over {MAX_COLUMNS:,} columns; for long rows, use shape='lines'")
+    reread = partial(_read_slowly, content, separator, layout)
+    # Polars would misread a lone carriage return, and quotes that have spaces before them.
+    unquoted = re.sub(r'"[^"]*"', '"', start)
+    is_irregular = re.search(rf'\r[^\n]|{re.escape(separator)} +"|^ +"', unquoted, re.MULTILINE)
+    if is_irregular or len(rows) == layout.first_row or layout.header_row < 0:
+        return reread()
+    cells = pl.scan_csv(
+        content.source,
+        separator=separator,
+        skip_lines=lines[layout.header_row] - 1,
+        skip_rows_after_header=layout.first_row - layout.header_row - 1,
+        infer_schema=False,
+        glob=False,
+    )
+    place = partial(_lines, cells, lines[layout.first_row])
+    return Table(content.path, layout.header, cells, place, "line", True, layout.aliases, reread)
+
+
+def _separator(start: str, recipe: Recipe) -> str:
+    """Where there is a choice, CleverCSV makes it: in our trial it erred least."""
+    lines = start.splitlines()[:ROWS_SEEN]
+    wanted, cells = wanted_names(recipe), re.compile(f'[{_SEPARATORS}"]')
+    headers = [line for line in lines if wanted.intersection(map(fold, cells.split(line)))]
+    telling = max(headers[:3], key=lambda line: len(cells.split(line)), default="\n".join(lines))
+    marks = [mark for mark in _SEPARATORS if mark in telling]
+    if len(marks) < 2:
+        return marks[0] if marks else ","
+    from clevercsv import Detector
+
+    dialect = Detector().detect("\n".join(lines[:30]), delimiters=marks)
+    return (dialect and dialect.delimiter) or marks[0]
+
+
+def _records(content: Content, separator: str) -> Generator[tuple[int, Row], None, None]:
+    """Each row, with the line on which it begins."""
+    with io.TextIOWrapper(content.open(), "utf-8-sig", newline="") as text:
+        source, line = list[str](), 1
+        recorded = (source.append(each) or each for each in text)  # type: ignore[func-returns-value]
+        for row in csv.reader(recorded, delimiter=separator, skipinitialspace=True):
+            if len(source) > 1 or source[0].count('"') % 2:
+                _check_quotes(source, separator, line)
+            yield line, row
+            line += len(source)
+            source.clear()
+
+
+def _check_quotes(source: list[str], separator: str, line: int) -> None:
+    """A quote that opens a cell and is never properly closed would swallow the next rows."""
+    try:
+        list(csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise DataError(
+            f"the quotes from line {line} do not pair up; a label with a quote must be in quotes, "
+            "and double it"
+        ) from None
+
+
+def _read_slowly(content: Content, separator: str, layout: Layout) -> Table:
+    records = itertools.islice(_records(content, separator), layout.first_row, None)
+    width, lines, batches = len(layout.header), list[int](), []
+    while batch := list(itertools.islice(records, _BATCH)):
+        lines += [line for line, _ in batch]
+        batches.append(pl.Series([row for _, row in batch], dtype=pl.List(pl.String)))
+    rows = pl.concat(batches or [pl.Series(dtype=pl.List(pl.String))])
+    if layout.header_row < 0:
+        width = max(width, int(rows.list.len().to_numpy().max(initial=0)))
+    surplus = rows.list.slice(width).list.join("").str.strip_chars() != ""
+    for row in surplus.arg_true()[:1]:
+        raise DataError(
+            f"line {lines[row]} has more cells than the header; put a label that has "
+            f"{separator!r} in quotes, or correct {option('separator')} or {option('header')}"
+        )
+    cells = pl.select(
+        pl.lit(rows).list.get(n, null_on_oob=True).alias(str(n)) for n in range(width)
+    ).lazy()
+    header = layout.header + [str(n + 1) for n in range(len(layout.header), width)]
+    place = np.array(lines, np.int64).take
+    return Table(content.path, header, cells, place, "line", True, layout.aliases)
+
+
+def _lines(cells: pl.LazyFrame, first_line: int, rows: Integers) -> Integers:
+    """A quoted cell may hold line breaks."""
+    breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+    before = cells.head(int(rows.max()) + 1).select(breaks).collect().to_series().to_numpy()
+    return first_line + rows + running_total(before)[rows]

@@ -1,0 +1,59 @@
+"""From a column of text to numbers, however their decimals and thousands are marked."""
+
+import polars as pl
+
+from ensue.data.account import Account, RowError
+from ensue.data.recipe import option
+from ensue.errors import DataError
+
+_MISSING = ["", "nan", "null", "none", "na", "n/a", "#n/a"]
+_SPELLINGS = {  # by the decimal mark
+    ".": r"^[-+]?(\d{1,3}([, ']\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?$",
+    ",": r"^[-+]?(\d{1,3}([. ']\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?$",
+}
+
+
+def looks_numeric(text: str) -> bool:
+    cell = pl.Series([text]).str.normalize("NFKC")
+    return any(_read(cell, mark).count() for mark in _SPELLINGS)
+
+
+def parse_numbers(column: pl.Series, decimal: str | None, account: Account) -> pl.Series:
+    """Integers if all are whole, since a float would round nanoseconds. Missing ones are null."""
+    numbers = column if column.dtype.is_numeric() else _from_text(column, decimal, account)
+    if numbers.dtype.is_integer():
+        return numbers
+    numbers = numbers.cast(pl.Float64).fill_nan(None)
+    for row in numbers.is_infinite().arg_true()[:1]:
+        raise RowError(row, f"has an infinite value in column {column.name!r}")
+    return numbers
+
+
+def _from_text(column: pl.Series, decimal: str | None, account: Account) -> pl.Series:
+    text = column.cast(pl.String).str.strip_chars()
+    for dtype in [pl.Int64] + [pl.Float64] * (decimal != ","):
+        if (numbers := text.cast(dtype, strict=False)).count() == text.count():
+            return numbers
+    text = text.str.normalize("NFKC")
+    text = text.set(text.str.to_lowercase().is_in(_MISSING), None)
+    readings = {mark: _read(text, mark) for mark in decimal or _SPELLINGS}
+    whole = [mark for mark, numbers in readings.items() if numbers.count() == text.count()]
+    if not whole:
+        best = max(readings.values(), key=pl.Series.count)
+        row = (best.is_null() & text.is_not_null()).arg_true()[0]
+        raise RowError(row, f"has {text[row]!r:.60} in column {column.name!r}, which is no number")
+    if len(whole) > 1 and text.str.contains(",", literal=True).any():
+        row = text.str.contains(",", literal=True).arg_true()[0]
+        raise DataError(
+            f"the comma is ambiguous in column {column.name!r}, as in {text[row]!r:.60}; "
+            f"give the decimal mark, '.' or ',', with {option('decimal')}"
+        )
+    if not decimal and whole == [","]:
+        account.guess("decimal", "','")
+    return readings[whole[0]]
+
+
+def _read(text: pl.Series, mark: str) -> pl.Series:
+    thousands = "[, ']" if mark == "." else "[. ']"
+    plain = text.str.replace_all(thousands, "").str.replace(",", ".", literal=True)
+    return plain.cast(pl.Float64, strict=False).set(~text.str.contains(_SPELLINGS[mark]), None)

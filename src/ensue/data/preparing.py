@@ -1,0 +1,108 @@
+"""The last steps of a read: sessions, ends, rare labels and repeats."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from ensue.arrays import Array, owners
+from ensue.data.account import Account
+from ensue.data.alphabet import END, GAP, Alphabet, Label
+from ensue.data.encoding import relabel
+from ensue.data.recipe import Recipe, option
+from ensue.data.sequences import Sequences
+from ensue.errors import DataError
+from ensue.text import counted
+
+OTHER = "(other)"  # the label of pooled events
+
+
+def prepare(
+    log: Sequences, recipe: Recipe, account: Account, ends: bool, alphabet: Iterable[Label] | None
+) -> Sequences:
+    """Apply the recipe, and leave it and the account with the result."""
+    for name in "session_gap", "idle":
+        if getattr(recipe, name) is not None and log.times is None:
+            raise DataError(f"{option(name)} needs times; name their column with {option('time')}")
+    if recipe.session_gap is not None:
+        log = _in_sessions(log, recipe.session_gap, account)
+    if ends:
+        log = log.with_ends(_finished(log, recipe, account))
+    log = Sequences(simplified(log, recipe, account), alphabet)
+    account.sequences, account.symbols = len(log), len(log.alphabet)
+    account.events = log.n_events
+    account.gaps = len(log.codes) - account.events
+    log.columns, log.account = recipe.as_dict(), account
+    account.announce()
+    return log
+
+
+def simplified(log: Sequences, recipe: Recipe, account: Account) -> Sequences:
+    """With rare labels pooled and repeats merged, if the recipe says so."""
+    if recipe.min_count is not None or recipe.keep is not None:
+        log = _pooled(log, recipe, account)
+    if recipe.merge_repeats:
+        is_new = np.diff(log.codes, prepend=GAP) != 0
+        is_new[log.offsets[:-1][np.diff(log.offsets) > 0]] = True
+        log = log.where(is_new | (log.codes == GAP))
+        account.changes.append(f"merged {counted(len(is_new) - len(log.codes), 'repeat')}")
+    return log
+
+
+def _in_sessions(log: Sequences, gap: float, account: Account) -> Sequences:
+    """A session is named after its sequence, and numbered: "ann#2"."""
+    assert log.times is not None
+    # Seconds since 1970 are exact only to a fraction of a microsecond.
+    after_pauses = np.flatnonzero(np.diff(log.times) > gap + np.spacing(np.abs(log.times[1:]))) + 1
+    sessions = Sequences(log)
+    sessions.offsets = np.union1d(log.offsets, after_pauses)
+    if log.names is not None:
+        sequence = owners(log.offsets)[sessions.offsets[:-1]]
+        numbers = np.arange(len(sequence)) - np.searchsorted(sequence, sequence) + 1
+        names = map("{}#{}".format, log.names[sequence].tolist(), numbers.tolist())
+        sessions.names = np.array(list(names), object)
+    account.changes.append(
+        f"split {counted(len(log), 'sequence')} into {counted(len(sessions), 'session')}"
+    )
+    return sessions
+
+
+def _finished(log: Sequences, recipe: Recipe, account: Account) -> Array:
+    """Which sequences are over: all, or those that end in a final label or have long been idle."""
+    if recipe.final is None and recipe.idle is None:
+        return np.ones(len(log), bool)
+    filled = np.flatnonzero(np.diff(log.offsets))
+    lasts, is_finished = log.offsets[filled + 1] - 1, np.zeros(len(log), bool)
+    if recipe.final is not None:
+        known = replace(log.alphabet, closed=False)
+        finals = [known.code(label) for label in recipe.final]
+        is_finished[filled] = np.isin(log.codes[lasts], finals)
+        if absent := [
+            f for f, code in zip(recipe.final, finals, strict=True) if code == len(known)
+        ]:
+            account.warnings.append(f"the final label {absent[0]!r:.60} does not occur")
+    if recipe.idle is not None and log.times is not None and len(lasts):
+        is_finished[filled] |= log.times.max() - log.times[lasts] > recipe.idle
+    n_open = int(np.count_nonzero(~is_finished))
+    account.changes.append(f"{n_open:,} of {counted(len(log), 'sequence')} are open, without END")
+    return is_finished
+
+
+def _pooled(log: Sequences, recipe: Recipe, account: Account) -> Sequences:
+    """All labels become text, as `OTHER` is. The recipe learns which to keep."""
+    labels = log.alphabet.labels
+    counts = np.bincount(log.codes[log.codes != GAP], minlength=len(labels))[: len(labels)]
+    if recipe.min_count is not None:
+        recipe.keep, recipe.min_count = labels[counts >= recipe.min_count].tolist(), None
+    known = Alphabet(labels)
+    is_kept = np.isin(np.arange(len(labels)), [known.code(label) for label in recipe.keep or ()])
+    names = [str(label) if kept else OTHER for label, kept in zip(labels, is_kept, strict=True)]
+    pooled = Sequences(log)
+    pooled.codes, pooled.alphabet = relabel(log.codes.copy(), names + [END] * log.alphabet.ends)
+    account.changes.append(
+        f"pooled {counted(int(counts[~is_kept].sum()), 'event')} "
+        f"of {counted(int(np.count_nonzero(~is_kept)), 'label')} as {OTHER!r}"
+    )
+    if 2 * counts[~is_kept].sum() > counts.sum():
+        account.warnings.append(f"most events are rare or new, and were pooled as {OTHER!r}")
+    return pooled

@@ -1,0 +1,180 @@
+"""`Recipe`: the options of a read. A model keeps them, to read later files in the same way."""
+
+import codecs
+import datetime
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any, Self
+
+from ensue.data.alphabet import END, Label, plain
+from ensue.data.sequences import Sequences
+from ensue.errors import SettingError, fraction, one_of, whole_number
+
+MAX_BINS = 1000
+EPOCH_UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}  # per second
+FILE_OPTIONS = (
+    "shape",
+    "count",
+    "between",
+    "header",
+    "separator",
+    "encoding",
+    "sheet",
+    "skip_incomplete",
+)
+
+_CHOICES = {
+    "shape": ("long", "wide", "paths", "lines", "characters"),
+    "date_order": ("dmy", "mdy", "ymd"),
+    "decimal": (".", ","),
+    "discretize": ("deviations", "quantiles"),
+    "change": ("difference", "relative", "none"),
+    "newest_first": (True, False),
+    "skip_incomplete": (True, False),
+    "merge_repeats": (True, False),
+}
+_TEXTS = ("time_format", "between", "separator", "encoding", "sheet")
+_SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
+
+
+@dataclass
+class Recipe:
+    """None leaves an option to its default or to a guess. docs/reading.md explains each."""
+
+    symbol: Any = None
+    sequence: Any = None
+    time: Any = None
+    count: Any = None
+
+    shape: str | None = None
+    between: str | None = None
+    header: int | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+    time_format: str | None = None
+    date_order: str | None = None
+    newest_first: bool | None = None
+    skip_incomplete: bool | None = None
+
+    session_gap: float | None = None
+    merge_repeats: bool | None = None
+    min_count: int | None = None  # a read turns this into `keep`
+    keep: list[Label] | None = None
+    final: list[Label] | None = None
+    idle: float | None = None
+
+    discretize: str | None = None  # a read turns this, `bins` and `train` into `cuts`
+    bins: int | None = None
+    train: float | None = None
+    cuts: list[float] | None = None
+    change: str | None = None
+
+    @classmethod
+    def of(cls, like: Any = None, **options: Any) -> Self:
+        """The given options, and for the rest those of the model or `Sequences` in `like`."""
+        known = [field.name for field in fields(cls)]
+        for name in options.keys() - known:
+            raise SettingError(f"there is no option {name}=; there are {', '.join(known)}")
+        given = {name: value for name, value in options.items() if value is not None}
+        return cls(**_remembered(like)[0] | given)
+
+    def __post_init__(self) -> None:
+        for name, value in self.as_dict().items():
+            setattr(self, name, _checked(name, value))
+        if self.cuts is None and not self.discretize and (self.bins or self.change or self.train):
+            raise SettingError(f"bins, change and train need {option('discretize')}")
+
+    @property
+    def is_numeric(self) -> bool:
+        return bool(self.discretize or self.cuts)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    def wants_ends(self, ends: bool | None, like: Any) -> bool:
+        if ends is not None:
+            one_of("ends", ends, True, False)
+        implied = _remembered(like)[1] or self.final is not None or self.idle is not None
+        return implied if ends is None else ends
+
+
+def option(name: str) -> str:
+    """An option as Python and the command line spell it."""
+    return f"{name}= (--{name.replace('_', '-')})"
+
+
+def _remembered(like: Any) -> tuple[dict[str, Any], bool]:
+    """The options and the ends of a fitted model or of `Sequences`."""
+    if like is None:
+        return {}, False
+    if isinstance(like, Sequences):
+        return dict(like.columns or {}), like.alphabet.ends
+    if not hasattr(like, "symbols_"):
+        raise SettingError("like must be a fitted model, or Sequences")
+    return dict(like.columns_ or {}), like.symbols_[-1] is END
+
+
+def _checked(name: str, value: Any) -> Any:
+    """A value in the form that JSON keeps."""
+    if name in _CHOICES:
+        one_of(name, value, *_CHOICES[name])
+    elif name in _TEXTS:
+        return _text(name, value)
+    elif name in ("session_gap", "idle"):
+        return _seconds(name, value)
+    elif name in ("header", "min_count"):
+        return whole_number(name, value, 0)
+    elif name == "bins":
+        return whole_number(name, value, 2, MAX_BINS)
+    elif name == "train":
+        return fraction(name, value)
+    elif name in ("keep", "final"):
+        return list(map(plain, _listed(value)))
+    elif name == "cuts":
+        cuts = _listed(value)
+        if not cuts or not all(map(_is_finite, cuts)) or cuts != sorted(cuts):
+            raise SettingError(f"cuts must be a list of rising numbers, not {value!r:.60}")
+        return list(map(float, cuts))
+    elif not isinstance(value, str | int):
+        raise SettingError(f"{name} must name one column, not {value!r:.60}")
+    return value
+
+
+def _text(name: str, value: Any) -> str:
+    if not isinstance(value, str) or not value:
+        raise SettingError(f"{name} must be text, not {value!r:.60}")
+    if name == "encoding":
+        try:
+            "a".encode(value)
+        except LookupError:
+            raise SettingError(f"{value!r:.60} is not an encoding; one is 'cp1251'") from None
+        return codecs.lookup(value).name
+    value = "\t" if value in ("tab", "\\t") and name in ("separator", "between") else value
+    if name == "separator" and (len(value.encode()) != 1 or value in '"\r\n'):
+        raise SettingError(f"separator must be one ASCII character or 'tab', not {value!r:.60}")
+    return value
+
+
+def _seconds(name: str, value: Any) -> float:
+    seconds = value.total_seconds() if isinstance(value, datetime.timedelta) else value
+    if isinstance(value, str) and (match := re.fullmatch(r"(\d*\.?\d+) *([a-z]*)", value)):
+        seconds = float(match[1]) * _SECONDS.get(match[2], math.nan)
+    if not _is_finite(seconds) or seconds < 0:
+        raise SettingError(
+            f"{name} must be seconds, or a time such as '90s', '30m', '12h' or '7d', "
+            f"not {value!r:.60}"
+        )
+    return float(seconds)
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, Real) and math.isfinite(value)
