@@ -11,7 +11,9 @@ from ensue.cli import run
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/command-line.md", "docs/choosing.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/command-line.md", "docs/choosing.md", "docs/simulations.md"]
+)
 def test_the_commands_on_a_page_work(page, capsys):
     steps = ["Open", "Assign", "Work", "Close"]
     rows = [
@@ -19,11 +21,11 @@ def test_the_commands_on_a_page_work(page, capsys):
     ]
     Path("tickets.csv").write_text("\n".join(["case,activity,timestamp", *rows]))
     commands = re.findall(r"^ensue (.*)", (ROOT / page).read_text("utf-8"), re.MULTILINE)
-    commands = [command for command in commands if "tickets" in command or ".ensue" in command]
+    commands = [command for command in commands if re.search("tickets|simulate|\\.ensue", command)]
     assert commands
     for command in commands:
         assert run(shlex.split(command)) == 0
-        assert capsys.readouterr().out
+        assert capsys.readouterr().out or " -o " in command
 
 
 def test_the_demo_prints_what_the_readme_shows(capsys):

@@ -151,6 +151,20 @@ def test_wide_rows_have_gaps_inside_and_none_at_the_end():
     assert (list(log), log.names.tolist()) == ([["a", None, "b"], ["b"]], ["ann", "bob"])
 
 
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("path;count\na > b;1.000\nTotal;1.000\n", {"shape": "paths"}, [["a", "b"]] * 1000),
+        ("t2,id,t3\na,1,b\nc,2,\n", {"shape": "wide"}, [["a", "b"], ["c"]]),
+        ("sequence,symbol,cost\n1,Total,2\nTotal,,2\n", {}, [["Total"]]),
+        ("sep=,\nstep\na\tb\nc\nd\n", {}, [["a\tb", "c", "d"]]),
+        ("ts,x\n3,1\n2,5\n1,4\nSum,10\n", {"symbol": "x", "cuts": [0]}, [[1, -1]]),
+    ],
+)
+def test_what_is_around_a_table_is_not_read_as_events(content, options, expected):
+    assert list(read(content, **options)) == expected
+
+
 def test_json_may_nest_and_hold_what_python_writes():
     rows = [{"user": {"id": 1}, "symbol": 5}, {"user": {"id": 1}, "symbol": float("nan")}]
     assert read("\n".join(map(json.dumps, rows)), sequence="user.id")[0] == ["5", None]

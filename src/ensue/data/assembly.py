@@ -110,7 +110,7 @@ def _sorting(
     """The rows in order, the sequence of each, and each sequence's number before this."""
     rows, seniority = np.arange(len(group)), np.arange(group.max() + 1)
     is_reversed = np.full(len(files) - 1, bool(recipe.newest_first))
-    order = _stable_order(group)
+    order = _by_sequence(group)
     if times is not None and recipe.newest_first is None:
         is_reversed = _run_backwards(order, group, times, files, account)
     if is_reversed.any():
@@ -118,15 +118,16 @@ def _sorting(
             rows[start:stop] = rows[start:stop][::-1]
         seniority = pl.Series(group[rows]).unique(maintain_order=True).to_numpy()
         group = np.argsort(seniority).astype(np.int32)[group]
-        order = rows[_stable_order(group[rows])]
+        order = rows[_by_sequence(group[rows])]
     if times is not None and not _in_order(group[order], times := times.gather(order)):
-        order = order[_stable_order(group[order], times)]
+        keys = pl.DataFrame({"sequence": group[order], "time": times})
+        order = order[keys.select(pl.arg_sort_by(keys.columns, maintain_order=True)).to_series()]
     return order, group[order], seniority
 
 
-def _stable_order(*keys: Any) -> Array:
-    frame = pl.DataFrame({str(number): key for number, key in enumerate(keys)})
-    return frame.select(pl.arg_sort_by(frame.columns, maintain_order=True)).to_series().to_numpy()
+def _by_sequence(group: Codes) -> Integers:
+    """A stable argsort, by the far faster sort of each row's number packed under its key."""
+    return np.sort(group.astype(np.int64) << 32 | np.arange(len(group))) & 0xFFFFFFFF
 
 
 def _run_backwards(

@@ -4,21 +4,24 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ensue.data.account import Account
 from ensue.data.columns import Roles, fold
-from ensue.data.dates import parse_dates
 from ensue.data.recipe import Recipe, option
-from ensue.data.times import holds_dates
+from ensue.data.times import holds_dates, parse_times
 from ensue.errors import DataError
 
 _CASE_NAMES = re.compile(r"(case|trace|session|sequence|seq|user|episode|run)[ _:.-]?(id|no|nr)?")
+_TIME_NAMES = re.compile(r"(event[ _]?)?(date|time|datetime|time_?stamps?|ts|unix|epoch)")
+
+Spare = dict[int, pl.Series]  # the first values of each column without a role, by its place
 
 
-def dates_for_series(spare: dict[int, pl.Series], header: Sequence[Any], account: Account) -> Roles:
-    """Changes make sense only in time order, so a series goes by its one column of dates."""
-    dated = [place for place, column in spare.items() if holds_dates(column)]
+def dates_for_series(spare: Spare, header: Sequence[Any], account: Account) -> Roles:
+    """Changes make sense only in time order, so a series goes by its one column of times."""
+    dated = _time_like(spare, header)
     if len(dated) > 1:
         names = " and ".join(repr(header[place]) for place in dated[:3])
         raise DataError(f"the columns {names} hold dates; choose one with {option('time')}")
@@ -27,25 +30,19 @@ def dates_for_series(spare: dict[int, pl.Series], header: Sequence[Any], account
     return {"time": dated} if dated else {}
 
 
-def check_time_order(name: str, column: pl.Series, cases: pl.Series | None) -> None:
-    """Refuse to take rows as they come while a column of dates says otherwise."""
-    if column.dtype == pl.String:
-        text = column.str.strip_chars().replace("", None)
-        readings = [_dates_or_none(text, order) for order in ("dmy", "mdy")]
-    else:
-        readings = [column]
-    case = pl.lit(0) if cases is None else pl.lit(cases)
-    goes_back = (pl.first() < pl.first().shift().over(case)).any()
-    verdicts = [
-        dates.to_frame().select(goes_back).item() for dates in readings if dates is not None
-    ]
-    if verdicts and all(verdicts):
-        raise DataError(
-            f"the rows are not in the order of the dates in column {name!r}; sort by it with "
-            f"{option('time')}, or keep their order with time='' (--time '')"
-            + f", and name any column of cases with {option('sequence')}"
-            * (cases is None)
-        )
+def check_time_order(spare: Spare, header: Sequence[Any], cases: pl.Series | None) -> None:
+    """Refuse to take rows as they come while a column of times says otherwise."""
+    before = pl.first().shift() if cases is None else pl.first().shift().over(pl.lit(cases))
+    for place in _time_like(spare, header):
+        readings = [times for order in ("dmy", "mdy") for times in _readable(spare[place], order)]
+        verdicts = [t.to_frame().select((pl.first() < before).any()).item() for t in readings]
+        if verdicts and all(verdicts):
+            raise DataError(
+                f"the rows are not in the order of the dates in column {header[place]!r}; sort by "
+                f"it with {option('time')}, or keep their order with time='' (--time '')"
+                + f", and name any column of cases with {option('sequence')}"
+                * (cases is None)
+            )
 
 
 def note_unused_cases(names: list[str], account: Account) -> None:
@@ -95,8 +92,16 @@ def note_lookalikes(kind: str, values: list[Any], account: Account) -> None:
             )
 
 
-def _dates_or_none(text: pl.Series, order: str) -> pl.Series | None:
+def _time_like(spare: Spare, header: Sequence[Any]) -> list[int]:
+    """The columns of dates, or else those that are named as times are."""
+    dated = [place for place, column in spare.items() if holds_dates(column)]
+    return dated or [place for place in spare if _TIME_NAMES.fullmatch(fold(header[place]))]
+
+
+def _readable(column: pl.Series, order: str) -> list[pl.Series]:
     try:
-        return parse_dates(text, Recipe(date_order=order), Account())
+        return [
+            parse_times(column, np.array([0, len(column)]), Recipe(date_order=order), Account())
+        ]
     except DataError:
-        return None
+        return []

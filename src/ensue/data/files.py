@@ -17,12 +17,13 @@ from ensue.data.alphabet import GAP, Label
 from ensue.data.assembly import Numbering, assemble, encode_column
 from ensue.data.doubts import note_lookalikes
 from ensue.data.encoding import factorize, is_table, recode
+from ensue.data.events import Events
 from ensue.data.formats import with_table
 from ensue.data.formats.table import PADDING
 from ensue.data.preparing import prepare
 from ensue.data.recipe import Recipe
 from ensue.data.sequences import Sequences
-from ensue.data.shapes import Events, events_of
+from ensue.data.shapes import events_of
 from ensue.errors import DataError
 from ensue.spreadsheets import unguarded
 

@@ -1,42 +1,21 @@
 """From a file's table to its events, by what a row stands for."""
 
-from typing import NamedTuple
-
-import numpy as np
 import polars as pl
 
-from ensue.arrays import Array, Integers
 from ensue.data import doubts
 from ensue.data.account import Account, RowError
 from ensue.data.columns import Roles, choose_columns, find, find_roles, fold, names_of, unused
+from ensue.data.events import Events, blank_cells, without_fillers, without_footer
 from ensue.data.formats.table import PADDING, Table
 from ensue.data.numbers import parse_numbers
 from ensue.data.recipe import Recipe, option
-from ensue.data.times import holds_dates
 from ensue.errors import DataError
 
 _BETWEEN = ("->", "→", ">", "\t", ";", "|", ",")  # steps of a path, in order of preference
-_ID_NAMES = {"", "id", "case", "case id", "case_id", "caseid"}
+_ID_NAMES = {"id", "case", "case id", "case_id", "caseid"}
 
 
-class Events(NamedTuple):
-    table: Table
-    names: dict[str, str]  # the options that name its columns
-    frame: pl.DataFrame  # a column for each role; if a row is a sequence, its symbols are a list
-    rows: Integers | None  # the table's row for each of these, unless that is all of them
-
-    def place(self, row: int) -> str:
-        return self.table.place(row if self.rows is None else self.rows[row])
-
-    def without(self, is_left: Array, reason: str, account: Account, warn: bool) -> "Events":
-        if not is_left.any():
-            return self
-        rows = np.arange(len(is_left)) if self.rows is None else self.rows
-        account.leave_out(self.table.path, self.table.lines(rows[is_left]), reason, warn)
-        return self._replace(frame=self.frame.filter(~is_left), rows=rows[~is_left])
-
-
-def events_of(table: Table, recipe: Recipe, labels: pl.DataType, account: Account) -> Events:
+def events_of(table: Table, recipe: Recipe, labels: pl.Categorical, account: Account) -> Events:
     """`labels` is a categorical type that all the files share."""
     if recipe.shape == "wide":
         return _wide(table, recipe, account)
@@ -52,14 +31,16 @@ def events_of(table: Table, recipe: Recipe, labels: pl.DataType, account: Accoun
 
 
 def _long(
-    table: Table, roles: Roles, recipe: Recipe, labels: pl.DataType, account: Account
+    table: Table, roles: Roles, recipe: Recipe, labels: pl.Categorical, account: Account
 ) -> Events:
     spare = {place: table.sample.to_series(place) for place in unused(table.header, roles)}
     if recipe.time is None and "time" not in roles:
         if recipe.is_numeric:
             roles |= doubts.dates_for_series(spare, table.header, account)
         else:
-            _check_unused_dates(table, roles, spare)
+            places = roles.get("sequence")
+            cases = table.sample.select(_joined(places)).to_series() if places else None
+            doubts.check_time_order(spare, table.header, cases)
     if recipe.sequence is None and "sequence" not in roles:
         doubts.note_unused_cases([table.header[place] for place in spare], account)
     columns = {role: _joined(places) for role, places in sorted(roles.items())}
@@ -67,40 +48,36 @@ def _long(
     if is_text and not recipe.is_numeric:
         columns["symbol"] = columns["symbol"].cast(labels)  # cheapest while the text is read
     events = Events(table, names_of(table.header, roles), table.collect(**columns), None)
-    distinct = events.frame["symbol"].unique().cast(pl.String).str.strip_chars(PADDING)
+    symbols = events.frame["symbol"]
+    distinct = labels.categories.to_series() if symbols.dtype == labels else symbols.unique()
+    distinct = distinct.cast(pl.String).str.strip_chars(PADDING)
     if recipe.symbol is None and recipe.header is None and table.has_lone_guessed_header:
         doubts.check_lone_header(table.header[0], distinct)
     # Only the other cells can tell a gap from a blank row, or a label from a second header.
-    if distinct.has_nulls() or "" in distinct or events.names["symbol"] in distinct:
-        events = _without_fillers(events, account)
+    if symbols.has_nulls() or "" in distinct or events.names["symbol"] in distinct:
+        events = without_fillers(events, account)
+    events = without_footer(events, recipe, account)
     if recipe.skip_incomplete:
         for role in sorted(roles.keys() - {"symbol"}):
-            lacks = events.frame.select(_is_blank(pl.col(role))).to_series().to_numpy()
+            lacks = events.frame.select(blank_cells(pl.col(role))).to_series().to_numpy()
             events = events.without(lacks, f"no {role}", account, warn=True)
     return events
-
-
-def _check_unused_dates(table: Table, roles: Roles, spare: dict[int, pl.Series]) -> None:
-    cases = None
-    if "sequence" in roles:
-        cases = table.sample.select(_joined(roles["sequence"])).to_series()
-    for place, column in spare.items():
-        if holds_dates(column):
-            doubts.check_time_order(table.header[place], column, cases)
 
 
 def _wide(table: Table, recipe: Recipe, account: Account) -> Events:
     roles = find_roles(table.header, recipe, ["sequence", "count"], table.aliases)
     if recipe.sequence is None and "sequence" not in roles and not recipe.symbol:
-        roles |= _leading_names(table, recipe, account)
+        roles |= _row_names(table, recipe, account)
     taken = {place for places in roles.values() for place in places}
     places = [place for place in _span(table, recipe.symbol) if place not in taken]
     if not places:
         raise DataError("there are no events: the table has no other columns")
+    if not recipe.symbol:
+        account.guess("symbol", repr(f"{table.header[places[0]]}..{table.header[places[-1]]}"))
     cells = pl.nth(places)
     if len({table.sample.dtypes[place] for place in places} - {pl.Null()}) > 1:
         cells = cells.cast(pl.String)
-    length = pl.max_horizontal(~_is_blank(pl.nth(p)) * pl.lit(n) for n, p in enumerate(places, 1))
+    length = pl.max_horizontal(~blank_cells(pl.nth(p)) * pl.lit(n) for n, p in enumerate(places, 1))
     steps = pl.concat_list(cells).list.head(length)  # the empty cells that end a row are no gaps
     return _of_rows(table, roles, steps, recipe, account)
 
@@ -114,12 +91,15 @@ def _span(table: Table, name: str | None) -> range:
     return range(start, stop + 1)
 
 
-def _leading_names(table: Table, recipe: Recipe, account: Account) -> Roles:
-    """Whether the first column of a wide table names its rows."""
-    if recipe.header != 0 and fold(table.header[0]) in _ID_NAMES:
-        account.guess("sequence", repr(table.header[0]))
-        return {"sequence": [0]}
-    first, *rest = (column.cast(pl.String).drop_nulls() for column in table.sample)
+def _row_names(table: Table, recipe: Recipe, account: Account) -> Roles:
+    """The column that names the rows of a wide table, if any."""
+    for place, name in enumerate(table.header):
+        if fold(name) in _ID_NAMES or (place == 0 and not fold(name)):
+            account.guess("sequence", repr(name))
+            return {"sequence": [place]}
+    first, *rest = (
+        column.cast(pl.String).replace("", None).drop_nulls() for column in table.sample
+    )
     labels = set().union(*rest)
     if recipe.header is None and table.is_text and len(labels & set(table.header)) > len(rest) / 2:
         raise DataError(
@@ -169,12 +149,13 @@ def _of_rows(
     columns = {role: _joined(places) for role, places in roles.items()}
     frame = table.collect(**dict(sorted((columns | {"symbol": steps}).items())))
     names = {"symbol": recipe.symbol or ""} | names_of(table.header, roles)
-    events = _without_fillers(Events(table, names, frame, None), account)
+    events = without_fillers(Events(table, names, frame, None), account)
+    events = without_footer(events, recipe, account)
     if "count" not in roles:
         return events
     try:
         counts = parse_numbers(
-            events.frame["count"].alias(names["count"]), recipe.decimal or ".", account
+            _unmarked(events.frame["count"]).alias(names["count"]), recipe.decimal, account
         )
         for row in (counts.is_null() | (counts < 0) | (counts % 1 != 0)).arg_true()[:1]:
             raise RowError(row, "needs a whole number of at least 0 as its count")
@@ -184,25 +165,12 @@ def _of_rows(
     return events.without((counts == 0).to_numpy(), "its count is 0", account, warn=False)
 
 
-def _without_fillers(events: Events, account: Account) -> Events:
-    """Leave out blank rows, and the headers of files that were joined end to end."""
-    table = events.table
-    is_blank = pl.all_horizontal(_is_blank(pl.selectors.string()), pl.exclude(pl.String).is_null())
-    is_header = pl.lit(False)
-    if len(table.header) > 1 and table.is_text:
-        cells = map(pl.nth, range(len(table.header)))
-        is_header = pl.all_horizontal(
-            cell.fill_null("").str.strip_chars(PADDING) == name.strip(PADDING)
-            for cell, name in zip(cells, table.header, strict=True)
-        )
-    elif len(table.header) == 1 and events.frame["symbol"].dtype != pl.List:
-        # A gap is a null, which CSV writes as "".
-        is_blank = is_blank & pl.first().ne_missing("") if table.is_text else pl.lit(False)
-    blank, header = (
-        table.cells.select(blank=is_blank, header=is_header, _=pl.first()).drop("_").collect()
-    )
-    events = events.without(blank.to_numpy(), "blank", account, warn=False)
-    return events.without(header.filter(~blank).to_numpy(), "the header again", account, warn=False)
+def _unmarked(counts: pl.Series) -> pl.Series:
+    """A count has no decimals, so in 1.200 or 1,200 the mark is one of thousands."""
+    if counts.dtype != pl.String:
+        return counts
+    is_grouped = counts.str.contains(r"^\s*[1-9]\d{0,2}([.,]\d{3})+\s*$").fill_null(False)
+    return counts.str.replace_all("[.,]", "").zip_with(is_grouped, counts)
 
 
 def _joined(places: list[int]) -> pl.Expr:
@@ -210,7 +178,3 @@ def _joined(places: list[int]) -> pl.Expr:
         return pl.nth(places[0])
     parts = (pl.nth(place).cast(pl.String).str.strip_chars(PADDING) for place in places)
     return pl.concat_str(parts, separator=" ", ignore_nulls=True)
-
-
-def _is_blank(cell: pl.Expr) -> pl.Expr:
-    return cell.is_null() | (cell.cast(pl.String, strict=False).str.strip_chars(PADDING) == "")

@@ -50,10 +50,10 @@ def as_seconds(times: pl.Series) -> Floats:
 
 
 def holds_dates(column: pl.Series) -> bool:
-    """Whether a column's first values are dates."""
+    """Whether most of a column's first values are dates."""
     if column.dtype == pl.String:
         known = [text for text in column.head(20) if text and text.strip()]
-        return bool(known) and all(map(looks_like_date, known))
+        return 2 * sum(map(looks_like_date, known)) > len(known)
     return column.dtype in (pl.Date, pl.Datetime)
 
 

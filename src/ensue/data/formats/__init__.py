@@ -21,7 +21,9 @@ from ensue.errors import DataError
 Result = TypeVar("Result")
 
 _XML = re.compile(rb"\s*<(\?xml|!DOCTYPE|!--|log[\s>])")
-_JSON = re.compile(rb'\s*(\{\s*["}]|\[\s*(["{[]|[-\d][-\d.,\s]*\]\s*[\r\n]\s*(\[|$)))')
+_JSON = re.compile(
+    rb'((```|//|#).*\n)*\s*(\{\s*["}]|\[\s*(["{[]|[-\d][-\d.,\s]*\]\s*[\r\n]\s*(\[|$)))'
+)
 _DAMAGE = (pl.exceptions.PolarsError, csv.Error, EOFError, zlib.error, gzip.BadGzipFile)
 
 

@@ -4,7 +4,7 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import partial
 
@@ -23,7 +23,6 @@ from ensue.errors import DataError
 MAX_COLUMNS = 100_000
 _SEPARATORS = ",;\t|"
 _START = 1 << 16  # bytes that show how a file is written
-_BATCH = 1 << 16  # rows
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
 
@@ -35,8 +34,11 @@ def read_delimited(content: Content, recipe: Recipe, account: Account) -> Table:
         account.guess("separator", repr(separator))
     with closing(_records(content, separator)) as records:
         seen = list(itertools.islice(records, ROWS_SEEN + (recipe.header or 0)))
+        seen += _some(records, 5000)
     lines, rows = [line for line, _ in seen], [row for _, row in seen]
-    layout = find_layout(content.path, rows, lines, recipe, account)
+    layout = find_layout(
+        content.path, rows[: ROWS_SEEN + (recipe.header or 0)], lines, recipe, account
+    )
     if len(layout.header) > MAX_COLUMNS:
         raise DataError(f"it has over {MAX_COLUMNS:,} columns; for long rows, use shape='lines'")
     reread = partial(_read_slowly, content, separator, layout)
@@ -54,16 +56,20 @@ def read_delimited(content: Content, recipe: Recipe, account: Account) -> Table:
         glob=False,
     )
     place = partial(_lines, cells, lines[layout.first_row])
-    return Table(content.path, layout.header, cells, place, "line", True, layout.aliases, reread)
+    table = Table(content.path, layout.header, cells, place, "line", True, layout.aliases, reread)
+    table.sample = _frame(
+        rows[layout.first_row :], len(layout.header)
+    )  # Polars would read far ahead
+    return table
 
 
 def _separator(start: str, recipe: Recipe) -> str:
     """Where there is a choice, CleverCSV makes it: in our trial it erred least."""
-    lines = start.splitlines()[:ROWS_SEEN]
+    lines = [line for line in start.splitlines() if line.strip()][:ROWS_SEEN]
     wanted, cells = wanted_names(recipe), re.compile(f'[{_SEPARATORS}"]')
     headers = [line for line in lines if wanted.intersection(map(fold, cells.split(line)))]
-    telling = max(headers[:3], key=lambda line: len(cells.split(line)), default="\n".join(lines))
-    marks = [mark for mark in _SEPARATORS if mark in telling]
+    telling = [max(headers[:3], key=lambda line: len(cells.split(line)))] if headers else lines
+    marks = [m for m in _SEPARATORS if 3 * sum(m in line for line in telling) > len(telling)]
     if len(marks) < 2:
         return marks[0] if marks else ","
     from clevercsv import Detector
@@ -98,25 +104,36 @@ def _check_quotes(source: list[str], separator: str, line: int) -> None:
 
 def _read_slowly(content: Content, separator: str, layout: Layout) -> Table:
     records = itertools.islice(_records(content, separator), layout.first_row, None)
-    width, lines, batches = len(layout.header), list[int](), []
-    while batch := list(itertools.islice(records, _BATCH)):
-        lines += [line for line, _ in batch]
-        batches.append(pl.Series([row for _, row in batch], dtype=pl.List(pl.String)))
-    rows = pl.concat(batches or [pl.Series(dtype=pl.List(pl.String))])
-    if layout.header_row < 0:
-        width = max(width, int(rows.list.len().to_numpy().max(initial=0)))
-    surplus = rows.list.slice(width).list.join("").str.strip_chars() != ""
-    for row in surplus.arg_true()[:1]:
-        raise DataError(
-            f"line {lines[row]} has more cells than the header; put a label that has "
-            f"{separator!r} in quotes, or correct {option('separator')} or {option('header')}"
-        )
-    cells = pl.select(
-        pl.lit(rows).list.get(n, null_on_oob=True).alias(str(n)) for n in range(width)
-    ).lazy()
+    width, lines, frames = len(layout.header), list[int](), []
+    while batch := _some(records):
+        for line, row in batch:
+            if len(row) > width and layout.header_row >= 0 and "".join(row[width:]).strip():
+                raise DataError(
+                    f"line {line} has more cells than the header; put a label that has "
+                    f"{separator!r} in quotes, or correct {option('separator')}"
+                )
+            lines.append(line)
+        if layout.header_row < 0:
+            width = max(width, *(len(row) for _, row in batch))
+        frames.append(_frame([row for _, row in batch], width))
+    cells = pl.concat([*frames, _frame([], width)], how="diagonal").lazy()
     header = layout.header + [str(n + 1) for n in range(len(layout.header), width)]
     place = np.array(lines, np.int64).take
     return Table(content.path, header, cells, place, "line", True, layout.aliases)
+
+
+def _some(records: Iterator[tuple[int, Row]], n_cells: int = 1 << 16) -> list[tuple[int, Row]]:
+    batch = []
+    while n_cells > 0 and (record := next(records, None)):
+        batch.append(record)
+        n_cells -= len(record[1]) + 1
+    return batch
+
+
+def _frame(rows: list[Row], width: int) -> pl.DataFrame:
+    """Short rows are filled with nulls, and long ones cut."""
+    columns = itertools.islice(itertools.zip_longest([None] * width, *rows), width)
+    return pl.DataFrame([pl.Series(str(n), c[1:], pl.String) for n, c in enumerate(columns)])
 
 
 def _lines(cells: pl.LazyFrame, first_line: int, rows: Integers) -> Integers:

@@ -59,6 +59,8 @@ def _likeliest_header(rows: list[Row], recipe: Recipe) -> int:
 
     def merit(number: int) -> tuple[int, int]:
         row = rows[number]
+        if row and row[0].startswith(("sep=", "```")):  # a hint for Excel, or a code fence
+            return -1, 0
         n_named = _n_filled(row) + (_n_filled(row) > 0 and not row[0].strip())  # an index has none
         return len(wanted.intersection(map(fold, row))), min(
             n_named, max(usual, min(len(rows[-1]), 2))
@@ -69,7 +71,7 @@ def _likeliest_header(rows: list[Row], recipe: Recipe) -> int:
 
 def _n_subheaders(body: list[Row]) -> int:
     """How many of the first rows have words where all later ones have numbers or dates."""
-    later = [row for row in body[min(_MOST_SUBHEADERS, len(body) // 3) :] if _n_filled(row)]
+    later = [row for row in body[min(_MOST_SUBHEADERS, len(body) // 2) :] if _n_filled(row)]
     columns = [
         {row[n] for row in later if n < len(row) and row[n].strip()}
         for n in range(max(map(len, body[:_MOST_SUBHEADERS]), default=0))
