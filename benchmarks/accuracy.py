@@ -33,11 +33,9 @@ PEERS = {
 
 def calibration_error(model, log):
     """How far the likeliest symbol's probability is from its hit rate, over ten equal ranges."""
-    predictor = model._fitted()
-    codes = predictor.alphabet.recoding(log.alphabet)[log.codes]
-    likeliest, chances = predictor.top(predictor.trace(predictor.start, codes, log.offsets), 1)
-    errors = (likeliest[:, 0] == codes) - chances[:, 0]
-    return np.abs(np.bincount((chances[:, 0] * 10).astype(int), errors)).sum() / len(codes)
+    ranks, chances = model._fitted().ranks(log, np.arange(len(log.codes)), 1)
+    errors = np.bincount((chances * 10).astype(int), (ranks == 0) - chances)
+    return np.abs(errors).sum() / len(ranks)
 
 
 if __name__ == "__main__":

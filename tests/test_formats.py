@@ -156,13 +156,83 @@ def test_wide_rows_have_gaps_inside_and_none_at_the_end():
     [
         ("path;count\na > b;1.000\nTotal;1.000\n", {"shape": "paths"}, [["a", "b"]] * 1000),
         ("t2,id,t3\na,1,b\nc,2,\n", {"shape": "wide"}, [["a", "b"], ["c"]]),
+        (
+            "path\nPaid Ad > Shop\nPaid Ad\nPaid Ad\n",
+            {"shape": "paths"},
+            [["Paid Ad", "Shop"], ["Paid Ad"], ["Paid Ad"]],
+        ),
+        ("path\n\"['a, b', 'c']\"\n[d]\n", {"shape": "paths"}, [["a, b", "c"], ["d"]]),
+        ("path,count\na => b,1\n,1\n", {"shape": "paths"}, [["a", "b"]]),
+        ("title\na b", {"shape": "characters", "header": 1}, [["a", " ", "b"]]),
+        ("word\nthe\nsymbol\nis\n\x1a", {"header": 1}, [["the", "symbol", "is"]]),
+        ("w1,w2\na,b\nd,time\n", {"shape": "wide", "sequence": ""}, [["a", "b"], ["d", "time"]]),
+        ("sequence,symbol\n---,---\nTotal,a\nTotal,b\n", {}, [["a", "b"]]),
+        ("sequence,symbol\n" + "1,a\n" * 20_000 + '1, "b"\n', {}, [["a"] * 20_000 + ["b"]]),
+        (
+            '{"symbol": "a", "x": {}, "y": [{"z": 1}], "w": 1}\n' * 1001
+            + '{"symbol": "b", "w": {"v": 1}}',
+            {},
+            [["a"] * 1001 + ["b"]],
+        ),
+        ("symbol,time\nb,10:30:00\na,09:00:00\n", {"time_format": "%H:%M:%S"}, [["a", "b"]]),
+        (
+            "symbol,time\nb,9999-12-31 23:59:59.9999999\na,2024-01-02 00:00:00.1234567\n",
+            {},
+            [["a", "b"]],
+        ),
+        (
+            "symbol,time\nb,1/31/2024 1:00\u202fPM\nx,NA\na,1/31/2024 2:00\u202fAM\n",
+            {"skip_incomplete": True},
+            [["a", "b"]],
+        ),
+        (
+            "symbol,d,c\nb,2024-01-01 00:00:00,1899-12-31 10:00:00\n"
+            "a,2024-01-01 00:00:00,1899-12-31 09:00:00\n",
+            {"time": "d+c"},
+            [["a", "b"]],
+        ),
+        (
+            "<?xml version='1.0' encoding='ISO-8859-2'?><log><trace><event>"
+            "<string key='concept:name' value='Łódź'/></event></trace></log>".encode("iso-8859-2"),
+            {},
+            [["Łódź"]],
+        ),
         ("sequence,symbol,cost\n1,Total,2\nTotal,,2\n", {}, [["Total"]]),
         ("sep=,\nstep\na\tb\nc\nd\n", {}, [["a\tb", "c", "d"]]),
         ("ts,x\n3,1\n2,5\n1,4\nSum,10\n", {"symbol": "x", "cuts": [0]}, [[1, -1]]),
     ],
+    ids=lambda _: "",
 )
-def test_what_is_around_a_table_is_not_read_as_events(content, options, expected):
+def test_odd_files_give_their_events_and_no_others(content, options, expected):
     assert list(read(content, **options)) == expected
+
+
+@pytest.mark.parametrize(
+    ("first", "options", "later", "expected"),
+    [
+        (",t1,t2\n0,a,b\n1,a,b\n", {"shape": "wide"}, ",t1,t2\n0,b,a\n", ["b", "a"]),
+        ("path\nHome Page > Cart\n", {"shape": "paths"}, "path\nHome Page\n", ["Home Page"]),
+        ("x;time\n1.250,5;1\n2;2\n", {"symbol": "x", "cuts": [0]}, "x;time\n998;1\n1.250;2\n", [1]),
+        ("symbol,time\nd,4\nc,3\nb,2\na,1\n", {}, "symbol,time\nb,5\na,5\n", ["a", "b"]),
+        ("symbol,time\nd,4\nc,3\nb,2\na,1\n", {}, "symbol,time\na,5\nb,5\nc,6\n", ["a", "b", "c"]),
+        ("symbol\nдым\n".encode("cp1251"), {"encoding": "cp1251"}, "symbol\nдым\n", ["дым"]),
+        (
+            "symbol\nдым\n".encode("cp1251"),
+            {"encoding": "cp1251"},
+            "symbol\nдым\n".encode("cp1251"),
+            ["дым"],
+        ),
+    ],
+    ids=lambda _: "",
+)
+def test_a_models_habits_settle_only_what_a_file_leaves_open(first, options, later, expected):
+    ensue.MarkovChain().fit(read(first, **options)).save("model")
+    assert list(read(later, like=ensue.load("model"))) == [expected]
+
+
+def test_an_order_of_day_and_month_holds_only_for_its_own_spelling():
+    with pytest.raises(DataError, match="ambiguous"):
+        read("symbol,time\na,01/02/2024\n", like=read("symbol,time\na,13.01.2024\n"))
 
 
 def test_json_may_nest_and_hold_what_python_writes():

@@ -44,6 +44,23 @@ def test_preparing_matches_a_plain_loop(rows, gap, min_count, merge):
     assert list(from_rows(rows, **options, final="d", idle=5)) == expected
 
 
+def test_a_frame_has_the_guards_of_a_file():
+    days = pd.to_datetime(["2024-01-03", None, "2024-01-01"])
+    frame = pd.DataFrame({"symbol": [1, None, 6], "at": days, "sequence": "p"}).set_index(
+        "sequence"
+    )
+    with pytest.raises(ensue.EnsueError, match="order of the dates"):
+        Sequences.from_frame(frame.dropna())
+    log = Sequences.from_frame(frame, time="at", skip_incomplete=True, min_count=1)
+    assert (list(log), log.names.tolist()) == ([["6", "1"]], ["p"])
+
+
+def test_a_series_in_parts_is_cut_at_one_moment():
+    frame = pl.DataFrame({"sequence": [1] * 11 + [2] * 11, "time": range(22), "x": [0, 1] * 11})
+    train, test, _ = discretize(frame, "x", train=0.75)
+    assert (train.lengths.tolist(), test.lengths.tolist()) == ([10, 5], [0, 5])
+
+
 def test_sessions_are_named_after_their_sequence():
     rows = [("p", "a", 0), ("p", "b", 1800), ("p", "c", 3601), ("q", "a", 0)]
     assert from_rows(rows, session_gap="30m").names.tolist() == ["p#1", "p#2", "q#1"]

@@ -58,7 +58,7 @@ def parquet(frame):
         "case,step,at\n1,b,2024-01-13 09:00\n2,x,2024-01-02T09:00:00.5\n1,a,2024-01-13\n",
         "case;step;at\n1;b;1.000,5\n2;x;1\n1;a;9,5\n",
         "case,step,at\n1,b,10\n2,x,1\n1,a,9.5\n",
-        "case,step,at\n1,b,1700000000000000002\n2,x,1\n1,a,1700000000000000001\n",
+        "case,step,at\n1,b,1700000000000000002\n2,x,1700000000000000000\n1,a,1700000000000000001\n",
     ],
     ids=lambda _: "",
 )
@@ -211,6 +211,21 @@ def test_labels_that_look_alike_stay_apart_and_are_pointed_out(caplog):
     assert "'A1' and 'a1'" in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("content", "options", "warning"),
+    [
+        ("login\nview\nbuy\n", {}, "'login', is not read as an event"),
+        ('symbol,note\na,"\nb,"\nc,x\n', {}, "line 2: a quoted cell runs over lines"),
+        ("sequence,symbol\n1.23457E+15,a\n", {}, "cut ids short"),
+        ("sequence,symbol\n1,a\n(1 row affected)\n", {}, "no event in 1 sequence"),
+        ("time,x\n1,5\n1,900\n2,6\n", {"symbol": "x", "cuts": [0]}, "several series"),
+    ],
+)
+def test_a_doubtful_file_is_pointed_out(content, options, warning, caplog):
+    read(content, **options)
+    assert warning in caplog.text
+
+
 def test_a_line_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr("ensue.data.formats.content.MAX_LINE", 1 << 20)
     for content in b"a" * (4 << 20), gzip.compress(b"a" * (4 << 20)):
@@ -264,8 +279,12 @@ def test_several_files_share_cases_or_are_a_sequence_each():
         (b"symbol\ncaf\xe9\n", {"encoding": "utf8"}, "line 2 is not utf-8"),
         ("symbol,time\na,2024-01-13 10:00\nb,2024-01-13 11:00Z\n", {}, "line 3 has"),
         ("symbol,time\na,2024-01-13\nb,14/01/2024\n", {}, "line 3 has"),
-        ("symbol,time\na,1700000000\nb,1700000001000\n", {}, "mixes epoch times in s and in ms"),
-        ('symbol,time\na,"1,250"\nb,"2,500"\n', {}, "comma is ambiguous"),
+        (
+            "symbol,time\na,1700000000\nb,1700000001000\n",
+            {},
+            "line 2 has the time 1700000000, among epoch times in ms",
+        ),
+        ('symbol,time\na,"1,250"\nb,"2,500"\n', {}, "decimal mark is ambiguous"),
         ('symbol,note,time\na,"x\ny",1\n\nb,,\n', {}, "line 5 has no time"),
         (
             "step,at\nb,2024-01-14\na,2024-01-13\n",
@@ -274,6 +293,14 @@ def test_several_files_share_cases_or_are_a_sequence_each():
         ),
         ("symbol,time\na,45000.5\n", {"session_gap": "1h"}, "spreadsheet's day numbers"),
         ("symbol\na\n", {"session_gap": "1h"}, "needs times"),
+        ("symbol,time\na,0\nb,1704067200000\nc,1704067205000\n", {}, "line 2 has the time 0"),
+        ("symbol;time\na;998\nb;1.002\n", {}, "decimal mark is ambiguous"),
+        ("symbol,time\na,12.2023\nb,01.2024\n", {}, "may be a month"),
+        ("symbol,time\na,01/13/2024\n", {"date_order": "dmy"}, "cannot be read as %d/%m/%Y"),
+        ("symbol\nGröße\n".encode() + b"caf\xe9\n", {}, "line 3 is not utf-8"),
+        ("note,symbol,more\nx,a,\nhello, world,b,\n", {}, "line 3 has more cells"),
+        ("a > b\na > c\n", {"shape": "paths"}, "looks like a path"),
+        ('{"symbol": "a", "time": [1]}', {}, "type does not suit"),
         ("symbol\na\n", {"header": 7}, "no row begins on line 7"),
         ("who,t1,t2\nann,a,b\nbob,b,a\n", {"shape": "wide"}, "may name the rows"),
         ("a,b,a\nb,a,b\n", {"shape": "wide"}, "header looks like a sequence"),

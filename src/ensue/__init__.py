@@ -7,7 +7,13 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from ensue import datasets as datasets
+    from ensue import report as report
+    from ensue.analysis.classifying import classify as classify
     from ensue.analysis.comparing import compare as compare
+    from ensue.analysis.intervals import step_intervals as step_intervals
+    from ensue.analysis.monitoring import Monitor as Monitor
+    from ensue.analysis.outlook.model import Outlook as Outlook
+    from ensue.analysis.watching.watcher import Watcher as Watcher
     from ensue.counts.counts import Counts as Counts
     from ensue.counts.counts import count as count
     from ensue.data.alphabet import END as END
@@ -32,14 +38,19 @@ _HOMES = {
     "MarkovChain": "models.chain.model",
     "MaxMarkovChain": "models.maxchain.model",
     "MixtureTransition": "models.mixture.model",
+    "Monitor": "analysis.monitoring",
+    "Outlook": "analysis.outlook.model",
     "Sequences": "data.sequences",
+    "Watcher": "analysis.watching.watcher",
+    "classify": "analysis.classifying",
     "compare": "analysis.comparing",
     "count": "counts.counts",
     "discretize": "data.series",
     "load": "models.catalogue",
     "read": "data.files",
+    "step_intervals": "analysis.intervals",
 }
-__all__ = ["datasets"]
+__all__ = ["datasets", "report"]
 __all__ += list(_HOMES)
 
 
@@ -47,7 +58,7 @@ def __getattr__(name: str) -> Any:
     if name in _HOMES:
         globals()[name] = getattr(import_module(f"ensue.{_HOMES[name]}"), name)
         return globals()[name]
-    if name in ("datasets", "errors"):
+    if name in ("datasets", "errors", "report"):
         return import_module(f"ensue.{name}")
     raise AttributeError(f"module 'ensue' has no attribute {name!r}")
 

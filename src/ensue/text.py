@@ -1,5 +1,6 @@
 """Records as a table of text, for a person."""
 
+import html
 from collections.abc import Callable
 from typing import Any
 
@@ -27,6 +28,40 @@ def table(
         width = max(map(len, cells))
         columns.append([(str.rjust if is_number else str.ljust)(c, width) for c in cells])
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def html_table(
+    records: list[dict[str, Any]], spell: Callable[[str, Any], str] | None = None
+) -> str:
+    """Everything is escaped, so a label stays text."""
+
+    def plainly(column: str, value: Any) -> str:
+        if isinstance(value, tuple):
+            return history(value)
+        return cell(column, value) if value is None or not holds_labels(column) else str(value)
+
+    def row(tag: str, cells: dict[str, str]) -> str:
+        sides = {name: "left" if name in texts else "right" for name in cells}
+        return "<tr>" + "".join(
+            f'<{tag} style="text-align:{sides[name]}">{html.escape(printable(text))}</{tag}>'
+            for name, text in cells.items()
+        )
+
+    if not records:
+        return ""
+    texts = {n for n, v in records[0].items() if holds_labels(n) or isinstance(v, str | bool)}
+    head = row("th", {name: name.replace("_", " ") for name in records[0]})
+    body = (row("td", {n: (spell or plainly)(n, v) for n, v in each.items()}) for each in records)
+    return f"<table><thead>{head}</thead><tbody>{''.join(body)}</tbody></table>"
+
+
+def holds_labels(column: str) -> bool:
+    named = ("predicts", "exit", "sequence", "history", "expected", "outcome")
+    return column.endswith("symbol") or column in named
+
+
+def history(labels: tuple[Any, ...], spell: Callable[[Any], str] = str) -> str:
+    return " > ".join("..." if label is None else spell(label) for label in labels) or "(start)"
 
 
 def counted(number: int, noun: str) -> str:

@@ -128,21 +128,17 @@ def _named(models: Any) -> dict[str, Model]:
     given = list(models) if isinstance(models, Iterable) else None
     if not given or not all(isinstance(model, Model) for model in given):
         raise SettingError("models must be a list of models, such as [Blend(), MarkovChain(2)]")
-    return {repr(model): _like(model) for model in given}
-
-
-def _like(model: Model, **settings: Any) -> Model:
-    return type(model)(**model.get_params() | settings)
+    return {repr(model): model._blank_like() for model in given}
 
 
 def _measure(model: Model, holdout: Holdout) -> tuple[Floats, dict[str, Any]]:
     """Fit a model. Returns the bits of each held-out event, and its other figures."""
-    _like(model).fit([*"axcbxxd" * 40])  # so that loading its kernels is not timed
+    model._blank_like().fit([*"axcbxxd" * 40])  # so that loading its kernels is not timed
     started = time.perf_counter()
     predictor = model.fit(holdout.train)._fitted()
     seconds = time.perf_counter() - started
     scored = np.flatnonzero(holdout.is_scored)
-    ranks = predictor.ranks(holdout.test, scored[:: -(-len(scored) // _MOST_RANKED)], 5)
+    ranks, _ = predictor.ranks(holdout.test, scored[:: -(-len(scored) // _MOST_RANKED)], 5)
     figures = {"top_1": float(np.mean(ranks < 1)), "top_5": float(np.mean(ranks < 5))}
     figures |= {"parameters": model.n_parameters_, **_criteria(model, holdout.train)}
     return predictor.surprises(holdout.test)[scored], figures | {"fit_seconds": seconds}
@@ -153,7 +149,7 @@ def _criteria(model: Model, train: Sequences) -> dict[str, Any]:
     if isinstance(model, WindowModel):
         counts = Counts.from_sequences(train, model.order)
         if len(counts.windows.counts) * _EVENTS_PER_WINDOW <= counts.n_events:
-            plain = _like(model, smoothing=None).fit(counts)
+            plain = model._blank_like(smoothing=None).fit(counts)
             if getattr(plain, "converged_", True):
                 misfit, n_free = -2 * float(plain.log_likelihood(train).sum()), plain.n_parameters_
                 return {

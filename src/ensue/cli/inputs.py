@@ -54,7 +54,12 @@ def history_for(model: "Model", symbols: list[str]) -> "Sequences":
     from ensue.data.preparing import simplified
     from ensue.data.recipe import Recipe
 
-    log = simplified(ensue.Sequences(symbols), Recipe.of(model), Account())
+    recipe, bins = Recipe.of(model), list(map(str, model.symbols_))
+    if recipe.is_numeric and not set(symbols) <= {*bins, ""}:
+        raise SettingError(
+            f"this model's symbols are the bins {', '.join(bins[:12])}; for numbers, use --file"
+        )
+    log = simplified(ensue.Sequences(symbols), recipe, Account())
     note_new_symbols(model, log)
     return log
 

@@ -98,6 +98,62 @@ def _compare(parser: ArgumentParser) -> None:
     _add_formats(parser)
 
 
+def _detect(parser: ArgumentParser) -> None:
+    """Learn from normal sequences, and list the abnormal ones in other files."""
+    _add_files(parser)
+    add = parser.add_argument
+    add("--normal", required=True, action="append", metavar="FILE", help="to learn from")
+    add("--false-alarms", type=float, default=0.001, metavar="RATE", help="default: 0.001")
+    add("--model", dest="kind", choices=KINDS, default="blend", help="default: blend")
+    add("--all", dest="every", action="store_true", help="also list those that are not flagged")
+    add_reading(parser)
+    _add_formats(parser)
+
+
+def _watch(parser: ArgumentParser) -> None:
+    """Read live events from standard input, and write a JSON line for each alarm."""
+    _add_model(parser)
+    add = parser.add_argument
+    add("--rarity", type=float, default=1e-4, help="false alarms per visit (default: 0.0001)")
+    add("--checkpoint", metavar="FILE", help="resume from this, and keep it up to date")
+    add("--learn", metavar="MODEL", help="also learn, and keep the model in this other file")
+    add("--grace", type=float, default=1.0, metavar="SECONDS", help="for delays (default: 1)")
+    add("--max-robots", type=int, default=10_000, metavar="N", help="default: 10000")
+    for role in "symbol", "sequence", "time":
+        add(f"--{role}", metavar="KEY", help="its name in the input, if not the model's")
+
+
+def _classify(parser: ArgumentParser) -> None:
+    """Say which of several models each sequence belongs to."""
+    _add_files(parser)
+    meaning = "give it for each model"
+    parser.add_argument("--model", dest="paths", required=True, action="append", help=meaning)
+    add_reading(parser)
+    _add_formats(parser)
+
+
+def _forecast(parser: ArgumentParser) -> None:
+    """Say how a history will end and when, or where it will be later."""
+    _add_model(parser)
+    _add_history(parser)
+    add = parser.add_argument
+    add("--file", dest="files", action="append", metavar="FILE", help="forecast its open cases")
+    add("--until", action="append", metavar="LABEL", help="in place of the end")
+    add("--waited", default="0", metavar="TIME", help="since the last event, such as 3d")
+    add("--now", metavar="DATE", help="for --file: the present (default: its latest time)")
+    add("--ahead", type=int, metavar="N", help="list the chances of the Nth next event")
+    add("--long-run", action="store_true", help="list the symbols' long-run shares")
+    add_reading(parser)
+    _add_formats(parser)
+
+
+def _report(parser: ArgumentParser) -> None:
+    """Write one HTML page on what a log holds, and on how predictable it is."""
+    _add_files(parser)
+    parser.add_argument("-o", "--output", default="report.html", help="default: report.html")
+    add_reading(parser)
+
+
 def _read(parser: ArgumentParser) -> None:
     """Give an account of how files are read, and optionally write them as a plain CSV."""
     _add_files(parser)
@@ -147,7 +203,8 @@ def _demo(parser: ArgumentParser) -> None:
     """Learn four years of Seattle's weather, and forecast from it."""
 
 
-_EVERY = _fit, _predict, _score, _sample, _show, _compare, _read, _simulate, _reproduce, _demo
+_EVERY = [_fit, _predict, _score, _sample, _show, _compare, _detect, _watch, _classify, _forecast]
+_EVERY += [_report, _read, _simulate, _reproduce, _demo]
 _COMMANDS = {add.__name__[1:]: add for add in _EVERY}
 
 

@@ -40,7 +40,7 @@ class Printer:
             writer.writerow(records[0])
             writer.writerows([self._csv_cell(value) for value in row.values()] for row in records)
         elif records:
-            print(text.table(records, self._cell, _holds_labels))
+            print(text.table(records, self._cell, text.holds_labels))
 
     def facts(self, facts: Record) -> None:
         """One record, a line for each field."""
@@ -58,8 +58,8 @@ class Printer:
 
     def _cell(self, name: str, value: Any) -> str:
         if isinstance(value, tuple):
-            return " > ".join("..." if v is None else self.label(v) for v in value) or "(start)"
-        is_label = value is not None and (_holds_labels(name) or isinstance(value, str))
+            return text.history(value, self.label)
+        is_label = value is not None and (text.holds_labels(name) or isinstance(value, str))
         return self.label(value) if is_label else text.cell(name, value)
 
     def _csv_cell(self, value: Any) -> Any:
@@ -85,8 +85,4 @@ def write_events(frame: "pl.DataFrame", output: str | None) -> None:
             sys.stdout.write(part.write_csv(include_header=not number))
     else:
         with replacing(output) as file:
-            safe.write_csv(file)
-
-
-def _holds_labels(column: str) -> bool:
-    return column.endswith("symbol") or column in ("predicts", "exit", "sequence", "history")
+            safe.write_csv(file, compression="gzip" if output.endswith(".gz") else "uncompressed")

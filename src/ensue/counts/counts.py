@@ -9,6 +9,7 @@ import numpy as np
 
 from ensue.arrays import Array, Codes, Integers
 from ensue.counts.distinct import count_events, distinct, event_keys
+from ensue.counts.timings import Timings, added
 from ensue.counts.windows import Windows, layout_for, pack_columns
 from ensue.data.alphabet import GAP, START, Alphabet, Label
 from ensue.data.encoding import is_table
@@ -25,6 +26,7 @@ class Counts:
     windows: Windows
     alphabet: Alphabet
     columns: Mapping[str, Any] | None = None
+    timings: Timings | None = None
 
     @property
     def order(self) -> int:
@@ -43,7 +45,7 @@ class Counts:
             windows = distinct(event_keys(codes, offsets, layout)[offsets[1:] - 1], None, layout)
         else:
             windows = count_events(codes, offsets, layout)
-        return cls(windows, sequences.alphabet, sequences.columns)
+        return cls(windows, sequences.alphabet, sequences.columns, Timings.of(sequences))
 
     def to_dict(self) -> dict[tuple[tuple[Label, ...], Label], int]:
         """The count of each (history, next label). A history that is cut short by a gap opens
@@ -75,6 +77,9 @@ class Counts:
             )
         if other.alphabet.ends != self.alphabet.ends:
             raise DataError("only one side has ends; use the same ends= for all of the data")
+        for name in "keep", "cuts", "merge_repeats":
+            if self.columns and other.columns and self.columns.get(name) != other.columns.get(name):
+                raise DataError(f"the two sides were read with different {name}; use like=")
         closed_first = sorted([self.alphabet, other.alphabet], key=lambda each: not each.closed)
         return _merged([self, other], self.order, closed_first[0].union(closed_first[1]))
 
@@ -90,7 +95,7 @@ def count(data: Any, order: int = 1, **options: Any) -> Counts:
     """Count the windows of sequences, of a table, or of files. The keywords are those of `read`.
 
     A string alone is a path. A list of strings is paths if they all end as data files do, or if
-    an option needs files, and otherwise a sequence.
+    a column is named, and otherwise a sequence.
 
     >>> count(["a", "b", "a", "b"], order=1).to_dict()
     {((), 'a'): 1, (('a',), 'b'): 2, (('b',), 'a'): 1}
@@ -99,10 +104,12 @@ def count(data: Any, order: int = 1, **options: Any) -> Counts:
     options = {name: value for name, value in options.items() if value is not None}
     if is_table(data):
         log = Sequences.from_frame(data, **options)
-    elif options.keys() - {"alphabet", "ends"} or _names_files(data):
+    elif options.keys() & {"symbol", "sequence", "time", "shape", "like"} or _names_files(data):
         from ensue.data.files import read
 
         log = read(data, **options)
+    elif others := sorted(options.keys() - {"alphabet", "ends"}):
+        raise SettingError(f"{others[0]}= applies only to tables and files")
     else:
         log = Sequences(data, **options)
     return Counts.from_sequences(log, order)
@@ -151,4 +158,5 @@ def _merged(parts: list[Counts], order: int, alphabet: Alphabet) -> Counts:
         keys.append(pack_columns([table[part.windows.column(n)] for n in numbers], layout))
     weights = np.concatenate([part.windows.counts for part in parts])
     windows = distinct(np.concatenate(keys), weights, layout)
-    return replace(parts[0], windows=windows, alphabet=alphabet)
+    timings = added([part.timings for part in parts], alphabet)
+    return replace(parts[0], windows=windows, alphabet=alphabet, timings=timings)

@@ -41,7 +41,7 @@ def assemble(
     times = parse_times(columns["time"], files, recipe, account) if "time" in columns else None
     if times is not None and times.has_nulls():
         raise RowError(times.is_null().arg_true()[0], f"has no time; fill it in, or {_SKIP}")
-    if recipe.newest_first or not _in_order(group, times):
+    if recipe.newest_first or recipe.habits.get("newest_first") or not _in_order(group, times):
         order, group, seniority = _sorting(group, times, files, recipe, account)
         codes, names = codes[order], None if names is None else names[seniority]
         times = None if times is None else times.gather(order)
@@ -52,7 +52,7 @@ def assemble(
         log.times = as_seconds(times)
         account.tied_times = int(np.count_nonzero(_steps(group, times)[1]))
     if recipe.is_numeric:
-        values = parse_numbers(symbols, recipe.decimal, account).cast(pl.Float64).to_numpy()
+        values = parse_numbers(symbols, recipe, account).cast(pl.Float64).to_numpy()
         return to_moves(log, values[codes], recipe, account)
     return log
 
@@ -109,10 +109,17 @@ def _sorting(
 ) -> tuple[Array, Codes, Array]:
     """The rows in order, the sequence of each, and each sequence's number before this."""
     rows, seniority = np.arange(len(group)), np.arange(group.max() + 1)
-    is_reversed = np.full(len(files) - 1, bool(recipe.newest_first))
+    is_reversed = np.full(
+        len(files) - 1,
+        bool(
+            recipe.habits.get("newest_first")
+            if recipe.newest_first is None
+            else recipe.newest_first
+        ),
+    )
     order = _by_sequence(group)
     if times is not None and recipe.newest_first is None:
-        is_reversed = _run_backwards(order, group, times, files, account)
+        is_reversed = _run_backwards(order, group, times, files, recipe, account)
     if is_reversed.any():
         for start, stop in zip(files[:-1][is_reversed], files[1:][is_reversed], strict=True):
             rows[start:stop] = rows[start:stop][::-1]
@@ -131,13 +138,22 @@ def _by_sequence(group: Codes) -> Integers:
 
 
 def _run_backwards(
-    by_sequence: Array, group: Codes, times: pl.Series, files: Integers, account: Account
+    by_sequence: Array,
+    group: Codes,
+    times: pl.Series,
+    files: Integers,
+    recipe: Recipe,
+    account: Account,
 ) -> Array:
     """Which files have their newest row first. Their tied events are in reverse too."""
     file = owners(files)[by_sequence]
     steps = _steps(group[by_sequence] * np.int64(len(files)) + file, times.gather(by_sequence))
     back, tied, onward = (np.bincount(file[1:][each], minlength=len(files) - 1) for each in steps)
     is_reversed = (back >= _CLEARLY_BACKWARDS) & (onward == 0)
+    if recipe.habits.get("newest_first", is_reversed.any()):  # then so are files that do not tell
+        is_reversed, recipe.habits["newest_first"] = onward == 0, True
+    else:
+        is_reversed &= "newest_first" not in recipe.habits
     if is_reversed.any():
         account.guess("newest_first", True)
     if ((back > 0) & (tied > 0) & (onward == 0) & ~is_reversed).any():

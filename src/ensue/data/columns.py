@@ -4,6 +4,8 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import polars as pl
+
 from ensue.data.recipe import Recipe, option
 from ensue.errors import DataError
 
@@ -28,9 +30,10 @@ def choose_columns(
     if "symbol" not in chosen:
         spare = unused(header, chosen)
         if len(spare) != 1:
+            other = f", or say with {option('shape')} that a row is a whole sequence"
             raise DataError(
-                f"name the column of events with {option('symbol')}, or say with {option('shape')} "
-                f"that a row is a whole sequence; {_listing(header)}"
+                f"name the column of events with {option('symbol')}{other * (not recipe.shape)}; "
+                + _listing(header)
             )
         chosen["symbol"] = spare
     return chosen
@@ -72,6 +75,18 @@ def unused(header: Sequence[Any], chosen: Roles) -> list[int]:
 def names_of(header: Sequence[Any], chosen: Roles) -> dict[str, str]:
     """Each role's columns, as an option would name them."""
     return {r: "+".join(str(header[p]).strip() for p in places) for r, places in chosen.items()}
+
+
+def joined(places: list[int], role: str = "") -> pl.Expr:
+    """Columns as one. For a time both parts are needed, and a spreadsheet has padded each."""
+    if len(places) == 1:
+        return pl.nth(places[0])
+    parts = [pl.nth(place).cast(pl.String).str.strip_chars() for place in places]
+    if role != "time":
+        return pl.concat_str(parts, separator=" ", ignore_nulls=True)
+    day, *clock = parts
+    day = day.str.replace(r" 00:00:00(\.0+)?$", "")
+    return pl.concat_str(day, *(c.str.replace(r"^1899-12-3\d ", "") for c in clock), separator=" ")
 
 
 def wanted_names(recipe: Recipe) -> set[str]:

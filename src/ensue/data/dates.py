@@ -1,6 +1,8 @@
 """From a column of text to dates. One way of writing the date holds for the whole column."""
 
 import re
+import unicodedata
+from typing import Literal
 
 import polars as pl
 
@@ -28,20 +30,29 @@ _CLOCK = (
 )
 
 
+class AmbiguousDatesError(DataError):
+    """Day and month could be either way round."""
+
+
 def looks_like_date(text: str) -> bool:
     return bool(_formats_of(text.strip()))
 
 
 def parse_dates(text: pl.Series, recipe: Recipe, account: Account) -> pl.Series:
-    """Dates in UTC. Where the order of day and month had to be found, the recipe learns it."""
+    """Dates in UTC. Where the order of day and month had to be found, it becomes a habit."""
     first = text[_first_unread(text, text.clear(len(text)))]
     if re.search(r":\d\d,\d", first):
         text = text.str.replace(r"(:\d\d),(\d)", "$1.$2")
+    if "\u202f" in first or "\xa0" in first:
+        text = text.str.normalize("NFKC")
+        first = unicodedata.normalize("NFKC", first)
     if recipe.time_format:
         formats = {"": recipe.time_format}
         readings = {"": _parse(text, _as_polars(recipe.time_format))}
     else:
         formats = _formats_of(first)
+        if recipe.date_order in formats:
+            formats = {recipe.date_order: formats[recipe.date_order]}
         readings = {order: _read_in_order(text, first, order) for order in formats}
     whole = [order for order, times in readings.items() if times.count() == text.count()]
     if not whole:
@@ -53,10 +64,10 @@ def parse_dates(text: pl.Series, recipe: Recipe, account: Account) -> pl.Series:
             f"{formats.get(best, 'a time')}; correct it, or give the format with "
             f"{option('time_format')}, such as '%d/%m/%Y %H:%M'",
         )
-    if recipe.date_order in whole:
-        whole = [recipe.date_order]
+    if len(usual := [order for order in whole if _date_in(formats[order]) in recipe.habits]) == 1:
+        whole = usual
     if not all(readings[order].equals(readings[whole[0]]) for order in whole):
-        raise DataError(
+        raise AmbiguousDatesError(
             f"day and month are ambiguous (or day and year) in column {text.name!r}, as in "
             f"{first!r}; settle it with {option('date_order')}, {' or '.join(whole)}, "
             f"or with {option('time_format')}"
@@ -64,7 +75,7 @@ def parse_dates(text: pl.Series, recipe: Recipe, account: Account) -> pl.Series:
     if not recipe.time_format:
         account.guess("time_format", repr(formats[whole[0]]))
     if len(whole) == 1 < len(formats):
-        recipe.date_order = whole[0]
+        recipe.habits[_date_in(formats[whole[0]])] = True
     return readings[whole[0]]
 
 
@@ -76,6 +87,10 @@ def _formats_of(value: str) -> dict[str, str]:
             clock = _clock_format(match) if match["joint"] else ""
             return {o: weekday + date.format(s=match["s"]) + clock for o, date in dates.items()}
     return {}
+
+
+def _date_in(format: str) -> str:
+    return re.split(r"(T|:|,? )%[HI]", format)[0]
 
 
 def _clock_format(match: re.Match[str]) -> str:
@@ -94,7 +109,7 @@ def _read_in_order(text: pl.Series, first: str, order: str) -> pl.Series:
     """Clocks may differ in detail, as where a program leaves out zeros, but not in having zones."""
 
     def essentials(format: str) -> tuple[str, bool]:
-        return re.split(r"(T|:|,? )%[HI]", format)[0], format.endswith(("z", "UTC", "GMT"))
+        return _date_in(format), format.endswith(("z", "UTC", "GMT"))
 
     formats = [_formats_of(first)[order]]
     times = _parse(text, formats[0])
@@ -103,15 +118,17 @@ def _read_in_order(text: pl.Series, first: str, order: str) -> pl.Series:
         if format in formats or essentials(format) != essentials(formats[0]):
             break
         formats.append(format)
-        times = merged([times, _parse(text.set(times.is_not_null(), None), format)])
+        more = _parse(text.set(times.is_not_null(), None), format)
+        times = pl.select(pl.coalesce(alike([times, more]))).to_series()
     return times
 
 
-def merged(parts: list[pl.Series]) -> pl.Series:
-    """Columns that fill each other's nulls, at the finest of their resolutions."""
-    if pl.Datetime("ns") in [part.dtype for part in parts]:
-        parts = [part.cast(pl.Datetime("ns")) for part in parts]
-    return pl.select(pl.coalesce(parts)).to_series()
+def alike(parts: list[pl.Series]) -> list[pl.Series]:
+    """Dates at the finest of their resolutions that holds them all."""
+    is_fine = pl.Datetime("ns") in [part.dtype for part in parts] and all(
+        map(_fit_nanoseconds, parts)
+    )
+    return [part.cast(pl.Datetime("ns" if is_fine else "us")) for part in parts]
 
 
 def _first_unread(text: pl.Series, times: pl.Series) -> int:
@@ -127,11 +144,30 @@ def _as_polars(time_format: str) -> str:
 
 
 def _parse(text: pl.Series, format: str) -> pl.Series:
-    is_fine = "%.f" in format and text.str.contains(r"\.\d{7}").any()
-    times = pl.first().str.to_datetime(format, time_unit="ns" if is_fine else "us", strict=False)
-    try:
-        parsed = text.to_frame().lazy().select(times.dt.replace_time_zone(None))
+    cell = pl.first()
+    for sign, part, value in (
+        ("YyCGFDsc+", "%Y", 1970),
+        ("mbBhjFDsc+", "%m", 1),
+        ("dejFDsc+", "%d", 1),
+    ):
+        if not re.search(f"%-?[{sign}]", format):  # a clock alone, or a month
+            cell, format = cell + f" {value}", f"{format} {part}"
+
+    def parsed(unit: Literal["us", "ns"]) -> pl.Series:
+        times = cell.str.to_datetime(format, time_unit=unit, strict=False).dt.replace_time_zone(
+            None
+        )
         is_plausible = pl.first().dt.year() >= 100  # %Y also takes two digits
-        return parsed.select(pl.when(is_plausible).then(pl.first())).collect().to_series()
+        query = text.to_frame().lazy().select(times).select(pl.when(is_plausible).then(pl.first()))
+        return query.collect().to_series()
+
+    try:
+        times = parsed("us")
     except pl.exceptions.PolarsError as error:
         raise DataError(f"{format!r} is not a time format: {str(error).splitlines()[0]}") from None
+    is_fine = "%.f" in format and text.str.contains(r"\.\d{7}").any()
+    return parsed("ns") if is_fine and _fit_nanoseconds(times) else times
+
+
+def _fit_nanoseconds(times: pl.Series) -> bool:
+    return times.dt.year().is_between(1678, 2261).all()

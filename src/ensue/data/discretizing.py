@@ -24,7 +24,7 @@ def to_moves(log: Sequences, values: Floats, recipe: Recipe, account: Account) -
         log, values = log.where(is_later), changes[is_later]
         account.changes.append("the first value of a series has no change, and is no event")
     if recipe.discretize or not recipe.cuts:
-        is_training = _is_early(log.offsets, 1 if recipe.train is None else recipe.train)
+        is_training = _is_early(log, 1 if recipe.train is None else recipe.train)
         recipe.cuts = _cuts(values[is_training & ~np.isnan(values)], recipe).tolist()
         account.changes.append(f"cut at {', '.join(f'{cut:.4g}' for cut in recipe.cuts[:12])}")
     recipe.discretize = recipe.bins = recipe.train = None
@@ -37,15 +37,22 @@ def to_moves(log: Sequences, values: Floats, recipe: Recipe, account: Account) -
 
 def split_by_time(log: Sequences, train: float) -> tuple[Sequences, Sequences]:
     """The oldest share of each sequence, and the rest, which opens with a gap: it is no start."""
-    is_early = _is_early(log.offsets, train)
+    is_early = _is_early(log, train)
     early, is_late = log.where(is_early), ~is_early
-    is_joint = is_early & np.append(is_late[1:], False)
+    is_joint = (
+        is_early
+        & np.append(is_late[1:] & (np.diff(owners(log.offsets)) == 0), False)[: len(is_late)]
+    )
     late = log.where(is_late | is_joint)
     late.codes[running_total(is_late | is_joint)[:-1][is_joint]] = GAP
     return early, late
 
 
-def _is_early(offsets: Integers, share: float) -> Array:
+def _is_early(log: Sequences, share: float) -> Array:
+    """Several series with times are cut at one moment, so that none learns from the future."""
+    offsets = log.offsets
+    if len(log) > 1 and log.times is not None and len(log.times):
+        return log.times <= np.quantile(log.times, share, method="inverted_cdf")
     stops = offsets[:-1] + np.ceil(np.round(np.diff(offsets) * share, 6))
     return np.arange(offsets[-1]) < stops[owners(offsets)]
 

@@ -10,8 +10,10 @@ from ensue.arrays import Array, Integers
 from ensue.data.account import Account
 from ensue.data.columns import fold
 from ensue.data.formats.table import PADDING, Table
+from ensue.data.numbers import MISSING
 from ensue.data.recipe import Recipe
 
+RULER = r"^\s*:?[-=]{3,}:?\s*$"  # as under the header of a printed table
 _FOOTER = re.compile(r"(grand )?totals?:?|sum|```")
 
 
@@ -48,6 +50,7 @@ def without_fillers(events: Events, account: Account) -> Events:
             cell.fill_null("").str.strip_chars(PADDING) == name.strip(PADDING)
             for cell, name in zip(cells, table.header, strict=True)
         )
+        is_blank |= pl.all_horizontal(pl.all().str.contains(RULER).fill_null(False))
     elif len(table.header) == 1 and events.frame["symbol"].dtype != pl.List:
         # A gap is a null, which CSV writes as "".
         is_blank = is_blank & pl.first().ne_missing("") if table.is_text else pl.lit(False)
@@ -64,17 +67,32 @@ def without_footer(events: Events, recipe: Recipe, account: Account) -> Events:
     if not table.is_text or height < 2:
         return events
     last = events.frame.row(-1, named=True)
-    # A label may well be "Total", but hardly a case, a time, or a whole path with a count.
     steps, cells = last.pop("symbol"), list(last.values())
-    if "count" in last and len(steps or ()) == 1:
-        cells += steps
-    if steps == "```":
-        cells.append(steps)
     if recipe.is_numeric:
         cells += table.cells.slice(events.row_of(height - 1), 1).collect().row(0)
+    elif "count" in last and len(steps or ()) == 1:
+        cells += steps
+    elif steps:  # with an event in it, this is a case that happens to be called so
+        cells = [steps] * (steps == "```")
     if not any(_FOOTER.fullmatch(fold(cell)) for cell in cells):
         return events
     return events.without(np.arange(height) == height - 1, "a footer", account, warn=True)
+
+
+def without_incomplete(events: Events, recipe: Recipe, account: Account) -> Events:
+    for role in ("sequence", "time") * bool(recipe.skip_incomplete):
+        if role in events.frame:
+            lacks = is_lacking(events.frame[role], role)
+            events = events.without(lacks, f"no {role}", account, warn=True)
+    return events
+
+
+def is_lacking(column: pl.Series, role: str) -> Array:
+    """A case may be called NA, and a time may not."""
+    if column.dtype != pl.String:
+        return (column.fill_nan(None) if column.dtype.is_float() else column).is_null().to_numpy()
+    text = column.str.strip_chars(PADDING).str.to_lowercase().fill_null("")
+    return text.is_in(MISSING if role == "time" else [""]).to_numpy()
 
 
 def blank_cells(cell: pl.Expr) -> pl.Expr:

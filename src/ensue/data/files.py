@@ -3,7 +3,6 @@
 import io
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +14,7 @@ from ensue.atomic import FilePath
 from ensue.data.account import Account, RowError
 from ensue.data.alphabet import GAP, Label
 from ensue.data.assembly import Numbering, assemble, encode_column
-from ensue.data.doubts import note_lookalikes
+from ensue.data.columns import USUAL_NAMES, fold
 from ensue.data.encoding import factorize, is_table, recode
 from ensue.data.events import Events
 from ensue.data.formats import with_table
@@ -60,12 +59,8 @@ def read(
     labels = pl.Categorical(pl.Categories.random())
     work = partial(events_of, recipe=recipe, labels=labels)
     parts = [with_table(path, recipe, account, work) for path in as_paths(files)]
-    recipe = replace(recipe, **parts[0].names)  # type: ignore[arg-type]
-    log = sequences_of(parts, recipe, account)
-    note_lookalikes("labels", log.alphabet.labels.tolist(), account)
-    if log.names is not None and "sequence" in parts[0].names:
-        note_lookalikes("sequences", list(dict.fromkeys(log.names.tolist())), account)
-    return prepare(log, recipe, account, ends, alphabet)
+    recipe = recipe.with_columns(parts[0].names)
+    return prepare(sequences_of(parts, recipe, account), recipe, account, ends, alphabet)
 
 
 def as_paths(files: Any) -> list[str]:
@@ -80,6 +75,14 @@ def as_paths(files: Any) -> list[str]:
 
 
 def sequences_of(parts: list[Events], recipe: Recipe, account: Account) -> Sequences:
+    try:
+        return _sequences_of(parts, recipe, account)
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).partition("\n")[0]
+        raise DataError(f"a column's type does not suit its role ({cause:.200})") from None
+
+
+def _sequences_of(parts: list[Events], recipe: Recipe, account: Account) -> Sequences:
     parts = [part for part in parts if part.frame.height] or parts
     columns = {r: c.alias(parts[0].names[r]) for r, c in _joined(parts).to_dict().items()}
     files = running_total([part.frame.height for part in parts])
@@ -87,7 +90,7 @@ def sequences_of(parts: list[Events], recipe: Recipe, account: Account) -> Seque
     number = partial(_number_trimmed, was_guarded=any(part.table.is_text for part in parts))
     try:
         if columns["symbol"].dtype == pl.List:
-            return _from_lists(columns, number)
+            return _from_lists(columns, factorize if recipe.shape == "characters" else number)
         if "sequence" not in columns and len(parts) > 1:
             names = pl.Series([part.table.path for part in parts]).cast(pl.Categorical())
             columns["sequence"] = names.gather(np.repeat(np.arange(len(parts)), np.diff(files)))
@@ -107,6 +110,13 @@ def _joined(parts: list[Events]) -> pl.DataFrame:
                 f"only one of {first.table.path} and {part.table.path} has a {role} column; "
                 f"read both without it, by {role}='' (--{role} '')"
             )
+    if (
+        len(
+            names := {fold(part.names["symbol"]) for part in parts} - set(USUAL_NAMES["symbol"][1:])
+        )
+        > 1
+    ):
+        raise DataError(f"the files' events are in different columns: {sorted(names)[:3]}")
     if len({frame["symbol"].dtype == pl.List for frame in frames}) > 1:
         raise DataError("a row is a sequence in some files, and an event in others")
     texts = [

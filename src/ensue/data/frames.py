@@ -2,7 +2,6 @@
 
 import datetime
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,16 @@ from ensue.arrays import Integers
 from ensue.data.account import Account, RowError
 from ensue.data.alphabet import Label
 from ensue.data.assembly import assemble
-from ensue.data.columns import choose_columns, names_of, unused
-from ensue.data.doubts import dates_for_series
+from ensue.data.columns import Roles, choose_columns, joined, names_of, unused
+from ensue.data.doubts import with_spare_columns
 from ensue.data.encoding import factorize, is_table
+from ensue.data.events import is_lacking
 from ensue.data.preparing import prepare
 from ensue.data.recipe import FILE_OPTIONS, Recipe
 from ensue.data.sequences import Sequences
 from ensue.errors import DataError, SettingError
+
+_SAMPLE = 1000  # rows
 
 
 def from_frame(
@@ -34,16 +36,17 @@ def from_frame(
     recipe, account = Recipe.of(like, **options), Account()
     if not hasattr(frame, "iloc"):
         frame = frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)
+    elif named := [name for name in frame.index.names if name and name not in frame.columns]:
+        frame = frame.reset_index(named)
     header = list(frame.columns)
     roles = choose_columns(header, recipe, ["sequence", "time"], {})
-    if recipe.is_numeric and recipe.time is None and "time" not in roles:
-        spare = {
-            place: _as_polars(_column(frame.head(20), place)) for place in unused(header, roles)
-        }
-        roles |= dates_for_series(spare, header, account)
-    rows = _filled_rows(frame, account)
+    head = frame.head(_SAMPLE)
+    spare = {place: _as_polars(_column(head, place)) for place in unused(header, roles)}
+    cases = _as_polars(_column(head, roles["sequence"][0])) if "sequence" in roles else None
+    roles = with_spare_columns(roles, spare, header, cases, recipe, account)
+    rows = _used_rows(frame, roles, recipe, account)
     columns = {role: _role(frame, rows, role, places, recipe) for role, places in roles.items()}
-    recipe, account.rows = replace(recipe, **names_of(header, roles)), len(rows)  # type: ignore[arg-type]
+    recipe, account.rows = recipe.with_columns(names_of(header, roles)), len(rows)
     try:
         log = assemble(columns, np.array([0, len(rows)]), factorize, recipe, account)
     except RowError as error:
@@ -51,13 +54,17 @@ def from_frame(
     return prepare(log, recipe, account, recipe.wants_ends(ends, like), alphabet)
 
 
-def _filled_rows(frame: Any, account: Account) -> Integers:
+def _used_rows(frame: Any, roles: Roles, recipe: Recipe, account: Account) -> Integers:
     if isinstance(frame, pl.DataFrame):
         is_filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
     else:
         is_filled = frame.notna().any(axis=1).to_numpy()
     is_filled = is_filled | (len(frame.columns) == 1)  # there a null is a gap, not a blank row
     account.leave_out("the frame", np.flatnonzero(~is_filled) + 1, "blank")
+    for role in sorted(roles.keys() - {"symbol"}) * bool(recipe.skip_incomplete):
+        lacks = is_filled & is_lacking(_as_polars(_column(frame, roles[role][-1])), role)
+        account.leave_out("the frame", np.flatnonzero(lacks) + 1, f"no {role}", warn=True)
+        is_filled = is_filled & ~lacks
     return np.flatnonzero(is_filled)
 
 
@@ -68,8 +75,8 @@ def _role(frame: Any, rows: Integers, role: str, places: list[int], recipe: Reci
             part.gather(rows) if isinstance(part, pl.Series) else part.iloc[rows] for part in parts
         ]
     if len(parts) > 1:
-        joined = pl.concat_str(map(_as_polars, parts), separator=" ", ignore_nulls=True)
-        return pl.select(joined).to_series()
+        side_by_side = pl.DataFrame(list(map(_as_polars, parts)))
+        return side_by_side.select(joined(list(range(len(parts))), role)).to_series()
     is_parsed = role == "time" or (role == "symbol" and recipe.is_numeric)
     return _as_polars(parts[0]) if is_parsed else parts[0]
 

@@ -3,10 +3,11 @@
 import polars as pl
 
 from ensue.data.account import Account, RowError
-from ensue.data.recipe import option
+from ensue.data.recipe import Recipe, option
 from ensue.errors import DataError
 
-_MISSING = ["", "nan", "null", "none", "na", "n/a", "#n/a"]
+MISSING = ["", "nan", "null", "none", "na", "n/a", "#n/a"]
+SHORTENED = r"^\d[.,]\d{1,5}E\+\d\d$"  # as a spreadsheet shows, and then saves, a long number
 _SPELLINGS = {  # by the decimal mark
     ".": r"^[-+]?(\d{1,3}([, ']\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?$",
     ",": r"^[-+]?(\d{1,3}([. ']\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?$",
@@ -18,9 +19,9 @@ def looks_numeric(text: str) -> bool:
     return any(_read(cell, mark).count() for mark in _SPELLINGS)
 
 
-def parse_numbers(column: pl.Series, decimal: str | None, account: Account) -> pl.Series:
+def parse_numbers(column: pl.Series, recipe: Recipe, account: Account) -> pl.Series:
     """Integers if all are whole, since a float would round nanoseconds. Missing ones are null."""
-    numbers = column if column.dtype.is_numeric() else _from_text(column, decimal, account)
+    numbers = column if column.dtype.is_numeric() else _from_text(column, recipe, account)
     if numbers.dtype.is_integer():
         return numbers
     numbers = numbers.cast(pl.Float64).fill_nan(None)
@@ -29,28 +30,37 @@ def parse_numbers(column: pl.Series, decimal: str | None, account: Account) -> p
     return numbers
 
 
-def _from_text(column: pl.Series, decimal: str | None, account: Account) -> pl.Series:
+def _from_text(column: pl.Series, recipe: Recipe, account: Account) -> pl.Series:
     text = column.cast(pl.String).str.strip_chars()
-    for dtype in [pl.Int64] + [pl.Float64] * (decimal != ","):
+    decimal, habit = recipe.decimal, recipe.habits.get("decimal")
+    # Semicolons suggest a country where 1.250 is a thousand and more.
+    is_plain = decimal == "." or not (
+        decimal or habit == "," or ";" in (recipe.separator or account.guesses.get("separator", ""))
+    )
+    for dtype in [pl.Int64] + [pl.Float64] * is_plain:
         if (numbers := text.cast(dtype, strict=False)).count() == text.count():
             return numbers
     text = text.str.normalize("NFKC")
-    text = text.set(text.str.to_lowercase().is_in(_MISSING), None)
+    text = text.set(text.str.to_lowercase().is_in(MISSING), None)
     readings = {mark: _read(text, mark) for mark in decimal or _SPELLINGS}
     whole = [mark for mark, numbers in readings.items() if numbers.count() == text.count()]
     if not whole:
         best = max(readings.values(), key=pl.Series.count)
         row = (best.is_null() & text.is_not_null()).arg_true()[0]
         raise RowError(row, f"has {text[row]!r:.60} in column {column.name!r}, which is no number")
-    if len(whole) > 1 and text.str.contains(",", literal=True).any():
-        row = text.str.contains(",", literal=True).arg_true()[0]
-        raise DataError(
-            f"the comma is ambiguous in column {column.name!r}, as in {text[row]!r:.60}; "
-            f"give the decimal mark, '.' or ',', with {option('decimal')}"
-        )
-    if not decimal and whole == [","]:
-        account.guess("decimal", "','")
-    return readings[whole[0]]
+    if len(whole) > 1 and habit in whole:
+        whole = [habit]
+    mark = whole[0]
+    for row in readings[mark].ne_missing(readings[whole[-1]]).arg_true()[:1]:
+        if not is_plain or text.str.contains(",", literal=True).any():
+            raise DataError(
+                f"the decimal mark is ambiguous in column {column.name!r}, as in "
+                f"{text[row]!r:.60}; give '.' or ',' with {option('decimal')}"
+            )
+    if not decimal and len(whole) == 1:
+        recipe.habits["decimal"] = mark
+        account.guess("decimal", repr(mark))
+    return readings[mark]
 
 
 def _read(text: pl.Series, mark: str) -> pl.Series:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ensue.arrays import Array, owners
+from ensue.data import doubts
 from ensue.data.account import Account
 from ensue.data.alphabet import END, GAP, Alphabet, Label
 from ensue.data.encoding import relabel
@@ -24,6 +25,7 @@ def prepare(
     for name in "session_gap", "idle":
         if getattr(recipe, name) is not None and log.times is None:
             raise DataError(f"{option(name)} needs times; name their column with {option('time')}")
+    doubts.review(log, recipe, account)
     if recipe.session_gap is not None:
         log = _in_sessions(log, recipe.session_gap, account)
     if ends:
@@ -32,7 +34,7 @@ def prepare(
     account.sequences, account.symbols = len(log), len(log.alphabet)
     account.events = log.n_events
     account.gaps = len(log.codes) - account.events
-    log.columns, log.account = recipe.as_dict(), account
+    log.columns, log.account = recipe.to_remember(), account
     account.announce()
     return log
 
@@ -70,6 +72,7 @@ def _in_sessions(log: Sequences, gap: float, account: Account) -> Sequences:
 def _finished(log: Sequences, recipe: Recipe, account: Account) -> Array:
     """Which sequences are over: all, or those that end in a final label or have long been idle."""
     if recipe.final is None and recipe.idle is None:
+        account.changes.append("each sequence has END, which counts as an event and a symbol")
         return np.ones(len(log), bool)
     filled = np.flatnonzero(np.diff(log.offsets))
     lasts, is_finished = log.offsets[filled + 1] - 1, np.zeros(len(log), bool)
@@ -93,10 +96,14 @@ def _pooled(log: Sequences, recipe: Recipe, account: Account) -> Sequences:
     labels = log.alphabet.labels
     counts = np.bincount(log.codes[log.codes != GAP], minlength=len(labels))[: len(labels)]
     if recipe.min_count is not None:
-        recipe.keep, recipe.min_count = labels[counts >= recipe.min_count].tolist(), None
+        common = labels[counts >= recipe.min_count].tolist()
+        # pandas turns integers into floats where one is missing.
+        recipe.keep = [int(v) if isinstance(v, float) and v.is_integer() else v for v in common]
+        recipe.min_count = None
     known = Alphabet(labels)
-    is_kept = np.isin(np.arange(len(labels)), [known.code(label) for label in recipe.keep or ()])
-    names = [str(label) if kept else OTHER for label, kept in zip(labels, is_kept, strict=True)]
+    kept = {known.code(label): str(label) for label in recipe.keep or ()}
+    names = [kept.get(code, OTHER) for code in range(len(labels))]
+    is_kept = np.isin(np.arange(len(labels)), list(kept))
     pooled = Sequences(log)
     pooled.codes, pooled.alphabet = relabel(log.codes.copy(), names + [END] * log.alphabet.ends)
     account.changes.append(

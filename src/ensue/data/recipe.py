@@ -5,7 +5,7 @@ import datetime
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Real
 from typing import Any, Self
 
@@ -23,7 +23,6 @@ FILE_OPTIONS = (
     "separator",
     "encoding",
     "sheet",
-    "skip_incomplete",
 )
 
 _CHOICES = {
@@ -74,14 +73,26 @@ class Recipe:
     cuts: list[float] | None = None
     change: str | None = None
 
+    # How earlier files were spelled, which settles only what a later one leaves open.
+    habits: dict[str, Any] = field(default_factory=dict)
+
     @classmethod
     def of(cls, like: Any = None, **options: Any) -> Self:
         """The given options, and for the rest those of the model or `Sequences` in `like`."""
-        known = [field.name for field in fields(cls)]
+        known = [each.name for each in fields(cls) if each.name != "habits"]
         for name in options.keys() - known:
             raise SettingError(f"there is no option {name}=; there are {', '.join(known)}")
         given = {name: value for name, value in options.items() if value is not None}
-        return cls(**_remembered(like)[0] | given)
+        earlier = _remembered(like)[0]
+        if (
+            "cuts" in earlier
+            and given.keys() & {"bins", "change"}
+            and not given.keys() & {"discretize", "cuts"}
+        ):
+            raise SettingError(
+                f"the model's cut points fix bins and change; or give {option('discretize')}"
+            )
+        return cls(**earlier | given)
 
     def __post_init__(self) -> None:
         for name, value in self.as_dict().items():
@@ -95,6 +106,19 @@ class Recipe:
 
     def as_dict(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
+
+    def with_columns(self, names: dict[str, Any]) -> Self:
+        """With the names that were found. A column that has none must be found again."""
+        return replace(self, **{role: name for role, name in names.items() if name})
+
+    def to_remember(self) -> dict[str, Any]:
+        """The options for later files. Each of those may show its own encoding and direction."""
+        options = self.as_dict()
+        habits = options.pop("habits")
+        habits |= {
+            name: options.pop(name) for name in ("encoding", "newest_first") if name in options
+        }
+        return options | ({"habits": habits} if habits else {})
 
     def wants_ends(self, ends: bool | None, like: Any) -> bool:
         if ends is not None:
@@ -126,9 +150,11 @@ def _checked(name: str, value: Any) -> Any:
     elif name in _TEXTS:
         return _text(name, value)
     elif name in ("session_gap", "idle"):
-        return _seconds(name, value)
+        return as_duration(name, value)
     elif name in ("header", "min_count"):
-        return whole_number(name, value, 0)
+        return whole_number(name, value, 0, 10**6 if name == "header" else None)
+    elif name == "habits":
+        return {key: v if key.startswith("%") else _checked(key, v) for key, v in value.items()}
     elif name == "bins":
         return whole_number(name, value, 2, MAX_BINS)
     elif name == "train":
@@ -154,13 +180,22 @@ def _text(name: str, value: Any) -> str:
         except LookupError:
             raise SettingError(f"{value!r:.60} is not an encoding; one is 'cp1251'") from None
         return codecs.lookup(value).name
+    if (
+        name == "time_format"
+        and "%" not in value
+        and value not in (*EPOCH_UNITS, "excel", "number")
+    ):
+        raise SettingError(
+            f"time_format must be a pattern such as '%Y-%m-%d', or s, ms, us, ns, excel or number, "
+            f"not {value!r:.60}"
+        )
     value = "\t" if value in ("tab", "\\t") and name in ("separator", "between") else value
     if name == "separator" and (len(value.encode()) != 1 or value in '"\r\n'):
         raise SettingError(f"separator must be one ASCII character or 'tab', not {value!r:.60}")
     return value
 
 
-def _seconds(name: str, value: Any) -> float:
+def as_duration(name: str, value: Any) -> float:
     seconds = value.total_seconds() if isinstance(value, datetime.timedelta) else value
     if isinstance(value, str) and (match := re.fullmatch(r"(\d*\.?\d+) *([a-z]*)", value)):
         seconds = float(match[1]) * _SECONDS.get(match[2], math.nan)

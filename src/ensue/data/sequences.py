@@ -160,6 +160,13 @@ class Sequences:
         lengths = np.clip(lengths, 0, np.diff(self.offsets))
         return self._select(ragged_range(self.offsets[:-1], lengths), running_total(lengths))
 
+    def apart(self) -> Iterator["Sequences"]:
+        """Each sequence alone, with its times."""
+        for number, (start, stop) in enumerate(itertools.pairwise(self.offsets)):
+            alone = self._select(np.arange(start, stop), np.array([0, stop - start]))
+            alone.names = None if self.names is None else self.names[number : number + 1]
+            yield alone
+
     def where(self, is_kept: Array) -> "Sequences":
         """The same sequences, with only the codes that a flat mask keeps."""
         return self._select(is_kept, running_total(is_kept)[self.offsets])

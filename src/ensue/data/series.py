@@ -10,7 +10,7 @@ from ensue.data.discretizing import split_by_time
 from ensue.data.encoding import is_table
 from ensue.data.files import read
 from ensue.data.sequences import Sequences, names_a_file
-from ensue.errors import DataError
+from ensue.errors import DataError, fraction
 
 
 class Discretized(NamedTuple):
@@ -37,7 +37,8 @@ def discretize(
     >>> moves.train[0], moves.test[0], moves.cuts
     ([1, -1, 2, -1, -2, 1], [None, 1, 2], [-3.37, -0.33, 2.70])
     """
-    if "cuts" not in options and "like" not in options:
+    train = fraction("train", train)
+    if options.get("cuts") is None and options.get("like") is None:
         options |= {"discretize": by, "train": train}
     files = data if isinstance(data, list | tuple) else [data]
     if isinstance(data, str | os.PathLike) or (len(files) and all(map(names_a_file, files))):
@@ -51,7 +52,7 @@ def discretize(
 
 def _as_table(data: Any) -> Any:
     if hasattr(data, "iloc"):  # pandas keeps dates in its index
-        frame = data.to_frame("value") if data.ndim == 1 else data
+        frame = data.to_frame(data.name or "value") if data.ndim == 1 else data
         return frame.reset_index(names="time") if frame.index.dtype.kind == "M" else frame
     if is_table(data):
         return data

@@ -1,17 +1,38 @@
 """From a file's table to its events, by what a row stands for."""
 
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
 import polars as pl
 
 from ensue.data import doubts
 from ensue.data.account import Account, RowError
-from ensue.data.columns import Roles, choose_columns, find, find_roles, fold, names_of, unused
-from ensue.data.events import Events, blank_cells, without_fillers, without_footer
+from ensue.data.columns import (
+    USUAL_NAMES,
+    Roles,
+    choose_columns,
+    find,
+    find_roles,
+    fold,
+    joined,
+    names_of,
+    unused,
+)
+from ensue.data.events import (
+    RULER,
+    Events,
+    blank_cells,
+    without_fillers,
+    without_footer,
+    without_incomplete,
+)
 from ensue.data.formats.table import PADDING, Table
 from ensue.data.numbers import parse_numbers
+from ensue.data.paths import ARROWS, steps_in
 from ensue.data.recipe import Recipe, option
 from ensue.errors import DataError
 
-_BETWEEN = ("->", "→", ">", "\t", ";", "|", ",")  # steps of a path, in order of preference
 _ID_NAMES = {"id", "case", "case id", "case_id", "caseid"}
 
 
@@ -22,6 +43,11 @@ def events_of(table: Table, recipe: Recipe, labels: pl.Categorical, account: Acc
     has_paths = recipe.shape not in (None, "long")
     others = ["sequence", "count" if has_paths else "time"]
     roles = choose_columns(table.header, recipe, others, table.aliases)
+    if (
+        recipe.symbol is None
+        and fold(name := table.header[roles["symbol"][0]]) not in USUAL_NAMES["symbol"]
+    ):
+        account.guess("symbol", repr(name))
     if has_paths or table.sample.dtypes[roles["symbol"][0]] == pl.List:
         roles = choose_columns(table.header, recipe, ["sequence", "count"], table.aliases)
         return _paths(table, roles, recipe, account)
@@ -34,34 +60,24 @@ def _long(
     table: Table, roles: Roles, recipe: Recipe, labels: pl.Categorical, account: Account
 ) -> Events:
     spare = {place: table.sample.to_series(place) for place in unused(table.header, roles)}
-    if recipe.time is None and "time" not in roles:
-        if recipe.is_numeric:
-            roles |= doubts.dates_for_series(spare, table.header, account)
-        else:
-            places = roles.get("sequence")
-            cases = table.sample.select(_joined(places)).to_series() if places else None
-            doubts.check_time_order(spare, table.header, cases)
-    if recipe.sequence is None and "sequence" not in roles:
-        doubts.note_unused_cases([table.header[place] for place in spare], account)
-    columns = {role: _joined(places) for role, places in sorted(roles.items())}
+    places = roles.get("sequence")
+    cases = table.sample.select(joined(places)).to_series() if places else None
+    roles = doubts.with_spare_columns(roles, spare, table.header, cases, recipe, account)
+    columns = {role: joined(places, role) for role, places in sorted(roles.items())}
     is_text = table.sample.select(columns["symbol"]).dtypes == [pl.String]
     if is_text and not recipe.is_numeric:
         columns["symbol"] = columns["symbol"].cast(labels)  # cheapest while the text is read
-    events = Events(table, names_of(table.header, roles), table.collect(**columns), None)
+    events = Events(table, names_of(table.header, roles), table.collect(account, **columns), None)
     symbols = events.frame["symbol"]
     distinct = labels.categories.to_series() if symbols.dtype == labels else symbols.unique()
     distinct = distinct.cast(pl.String).str.strip_chars(PADDING)
     if recipe.symbol is None and recipe.header is None and table.has_lone_guessed_header:
-        doubts.check_lone_header(table.header[0], distinct)
+        doubts.check_lone_header(table.header[0], distinct, account)
     # Only the other cells can tell a gap from a blank row, or a label from a second header.
-    if symbols.has_nulls() or "" in distinct or events.names["symbol"] in distinct:
+    is_odd = distinct.str.contains(f"^$|{RULER}").any() or events.names["symbol"] in distinct
+    if symbols.has_nulls() or is_odd:
         events = without_fillers(events, account)
-    events = without_footer(events, recipe, account)
-    if recipe.skip_incomplete:
-        for role in sorted(roles.keys() - {"symbol"}):
-            lacks = events.frame.select(blank_cells(pl.col(role))).to_series().to_numpy()
-            events = events.without(lacks, f"no {role}", account, warn=True)
-    return events
+    return without_incomplete(without_footer(events, recipe, account), recipe, account)
 
 
 def _wide(table: Table, recipe: Recipe, account: Account) -> Events:
@@ -71,15 +87,24 @@ def _wide(table: Table, recipe: Recipe, account: Account) -> Events:
     taken = {place for places in roles.values() for place in places}
     places = [place for place in _span(table, recipe.symbol) if place not in taken]
     if not places:
-        raise DataError("there are no events: the table has no other columns")
+        raise DataError("there are no columns of events; name the first and last as symbol=A..B")
     if not recipe.symbol:
         account.guess("symbol", repr(f"{table.header[places[0]]}..{table.header[places[-1]]}"))
     cells = pl.nth(places)
-    if len({table.sample.dtypes[place] for place in places} - {pl.Null()}) > 1:
+    if len(set(table.sample.select(cells).dtypes) - {pl.Null()}) > 1:
         cells = cells.cast(pl.String)
-    length = pl.max_horizontal(~blank_cells(pl.nth(p)) * pl.lit(n) for n, p in enumerate(places, 1))
-    steps = pl.concat_list(cells).list.head(length)  # the empty cells that end a row are no gaps
-    return _of_rows(table, roles, steps, recipe, account)
+    return _of_rows(table, roles, pl.concat_list(cells), _without_padding, recipe, account)
+
+
+def _without_padding(rows: pl.Series) -> pl.Series:
+    """The empty cells that end a row are no gaps."""
+    width = len(rows[0]) if len(rows) else 0
+    is_filled = (
+        ~pl.select(blank_cells(pl.lit(rows.explode(empty_as_null=False)))).to_series().to_numpy()
+    )
+    is_filled = is_filled.reshape(len(rows), width)
+    lengths = (is_filled * np.arange(1, width + 1)).max(axis=1, initial=0)
+    return pl.select(pl.lit(rows).list.head(pl.lit(pl.Series(lengths)))).to_series()
 
 
 def _span(table: Table, name: str | None) -> range:
@@ -115,48 +140,44 @@ def _row_names(table: Table, recipe: Recipe, account: Account) -> Roles:
 
 def _paths(table: Table, roles: Roles, recipe: Recipe, account: Account) -> Events:
     """A cell holds a whole sequence, as a list or as text."""
-    steps = _joined(roles["symbol"])
-    sample = table.sample.select(steps).to_series().drop_nulls()
-    if recipe.shape == "characters":
-        steps = steps.str.normalize("NFC").str.strip_chars(PADDING).str.extract_all(r"(?s).")
-    elif sample.dtype != pl.List:
-        steps = _split(steps.cast(pl.String), sample.cast(pl.String), recipe, account)
+    name = table.header[roles["symbol"][0]]
+    if recipe.header is None and not recipe.symbol and any(arrow in name for arrow in ARROWS):
+        raise DataError(
+            f"the header {name!r:.60} looks like a path; if there is none, give header=0 "
+            "(--header 0), and the columns are then 1, 2 and so on"
+        )
     if recipe.count is None and "count" not in roles:
         spare = {table.header[p]: table.sample.to_series(p) for p in unused(table.header, roles)}
         doubts.note_unused_counts(spare, account)
-    return _of_rows(table, roles, steps, recipe, account)
-
-
-def _split(paths: pl.Expr, sample: pl.Series, recipe: Recipe, account: Account) -> pl.Expr:
-    between = recipe.between
-    if between is None:
-        marks = (mark for mark in _BETWEEN if sample.str.contains(mark, literal=True).any())
-        spaced = sample.str.contains(r"\S \S").sum()
-        often = (m for m in marks if 2 * sample.str.contains(m, literal=True).sum() > spaced)
-        between = next(often, " ")
-        account.guess("between", repr(between))
-    if between == " ":
-        return paths.str.extract_all(r"\S+")
-    trimmed = paths.str.strip_chars_end(PADDING + between * (len(between) == 1))
-    return pl.when(trimmed != "").then(trimmed.str.split(between))
+    split = partial(steps_in, recipe=recipe, account=account)
+    return _of_rows(table, roles, joined(roles["symbol"]), split, recipe, account)
 
 
 def _of_rows(
-    table: Table, roles: Roles, steps: pl.Expr, recipe: Recipe, account: Account
+    table: Table,
+    roles: Roles,
+    cell: pl.Expr,
+    split: Callable[[pl.Series], pl.Series],
+    recipe: Recipe,
+    account: Account,
 ) -> Events:
     if recipe.time or recipe.is_numeric:
         raise DataError("times and numbers to discretize need a table with one event per row")
-    columns = {role: _joined(places) for role, places in roles.items()}
-    frame = table.collect(**dict(sorted((columns | {"symbol": steps}).items())))
+    columns = {role: joined(places) for role, places in roles.items()}
+    frame = table.collect(account, **dict(sorted((columns | {"symbol": cell}).items())))
+    frame = frame.with_columns(symbol=split(frame["symbol"]))
     names = {"symbol": recipe.symbol or ""} | names_of(table.header, roles)
     events = without_fillers(Events(table, names, frame, None), account)
     events = without_footer(events, recipe, account)
     if "count" not in roles:
         return events
+    if recipe.count is None:
+        account.guess("count", repr(names["count"]))
+    has_none = (events.frame["symbol"].list.len().fill_null(0) == 0).to_numpy()
+    events = events.without(has_none, "a count without a path", account, warn=True)
     try:
-        counts = parse_numbers(
-            _unmarked(events.frame["count"]).alias(names["count"]), recipe.decimal, account
-        )
+        counts = events.frame["count"].alias(names["count"])
+        counts = parse_numbers(counts if recipe.decimal else _unmarked(counts), recipe, account)
         for row in (counts.is_null() | (counts < 0) | (counts % 1 != 0)).arg_true()[:1]:
             raise RowError(row, "needs a whole number of at least 0 as its count")
     except RowError as error:
@@ -171,10 +192,3 @@ def _unmarked(counts: pl.Series) -> pl.Series:
         return counts
     is_grouped = counts.str.contains(r"^\s*[1-9]\d{0,2}([.,]\d{3})+\s*$").fill_null(False)
     return counts.str.replace_all("[.,]", "").zip_with(is_grouped, counts)
-
-
-def _joined(places: list[int]) -> pl.Expr:
-    if len(places) == 1:
-        return pl.nth(places[0])
-    parts = (pl.nth(place).cast(pl.String).str.strip_chars(PADDING) for place in places)
-    return pl.concat_str(parts, separator=" ", ignore_nulls=True)

@@ -1,21 +1,22 @@
 """From a column of times, as text, numbers or dates, to something that sorts."""
 
+import itertools
 import re
 from typing import cast
 
-import numpy as np
 import polars as pl
 
-from ensue.arrays import Floats, Integers, owners
-from ensue.data.account import Account
-from ensue.data.dates import looks_like_date, merged, parse_dates
-from ensue.data.numbers import looks_numeric, parse_numbers
+from ensue.arrays import Floats, Integers
+from ensue.data.account import Account, RowError
+from ensue.data.dates import AmbiguousDatesError, alike, looks_like_date, parse_dates
+from ensue.data.numbers import SHORTENED, looks_numeric, parse_numbers
 from ensue.data.recipe import EPOCH_UNITS, Recipe, option
 from ensue.errors import DataError
 
 _MODERN = 315_532_800, 4_102_444_800  # 1980 and 2100, in seconds since 1970
 _SERIAL_DAYS = 29_221, 73_051  # the same years, as a spreadsheet counts
 _SERIAL_OF_1970 = 25_569
+_ABSENT = ["", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "null", "NULL", "None"]
 _COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by the number of digits
 
 
@@ -24,20 +25,26 @@ def parse_times(column: pl.Series, files: Integers, recipe: Recipe, account: Acc
     if column.dtype.is_temporal():
         return column
     if column.dtype.is_numeric():
-        return _from_numbers(parse_numbers(column, None, account), recipe, account)
-    trimmed = pl.first().cast(pl.String).str.strip_chars().replace("", None)
+        return _from_numbers(parse_numbers(column, recipe, account), recipe, account)
+    trimmed = pl.first().cast(pl.String).str.strip_chars()
+    trimmed = pl.when(~trimmed.is_in(_ABSENT)).then(trimmed)
     text = column.to_frame().lazy().select(trimmed).collect().to_series()
-    looks = [
-        re.sub(r"\b\d\d?\b|[A-Za-z]+|(?<=\d{3})\d", "_", text[int(f)] or "") for f in files[:-1]
-    ]
-    if len(set(looks)) == 1:
-        return _from_text(text, recipe, account)
-    _, groups = np.unique([re.split("[ T]", look)[0] for look in looks], return_inverse=True)
-    group = pl.Series(groups[owners(files)])
-    parts = [_from_text(text.set(group != n, None), recipe, account) for n in group.unique()]
-    if len({part.dtype.is_temporal() for part in parts if part.count()}) > 1:
+    parts: dict[int, pl.Series] = {}
+    for may_wait in True, False:  # another file may settle the order of day and month
+        for start, stop in itertools.pairwise(files.tolist()):
+            try:
+                if start not in parts:
+                    parts[start] = _from_text(text[start:stop], recipe, account)
+            except RowError as error:
+                raise RowError(start + error.row, str(error)) from None
+            except AmbiguousDatesError:
+                if not may_wait:
+                    raise
+    ordered = [parts[start] for start in sorted(parts)]
+    if len(are_dates := {part.dtype.is_temporal() for part in ordered}) > 1:
         raise DataError(f"column {text.name!r} has dates in some files, and numbers in others")
-    return merged([part for part in parts if part.count()] or parts)
+    frames = [part.to_frame() for part in (alike(ordered) if are_dates.pop() else ordered)]
+    return pl.concat(frames, how="vertical_relaxed").to_series()
 
 
 def as_seconds(times: pl.Series) -> Floats:
@@ -47,6 +54,11 @@ def as_seconds(times: pl.Series) -> Floats:
     if times.dtype.is_temporal():
         return times.cast(pl.Duration("ns")).to_physical().to_numpy() / 1e9
     return times.cast(pl.Float64).to_numpy()
+
+
+def epoch_unit(number: float) -> str | None:
+    """The unit in which a number is a date from 1980 to 2100, if there is one."""
+    return next((u for u, n in EPOCH_UNITS.items() if _MODERN[0] <= number / n <= _MODERN[1]), None)
 
 
 def holds_dates(column: pl.Series) -> bool:
@@ -59,7 +71,7 @@ def holds_dates(column: pl.Series) -> bool:
 
 def _from_text(text: pl.Series, recipe: Recipe, account: Account) -> pl.Series:
     if not text.count():
-        return text
+        raise RowError(0, "has no time, nor has any other row; give time='' (--time '')")
     first = text[text.is_not_null().arg_max() or 0]
     if "%" in (recipe.time_format or "") or not looks_numeric(first):
         if recipe.time_format and "%" not in recipe.time_format:
@@ -67,7 +79,13 @@ def _from_text(text: pl.Series, recipe: Recipe, account: Account) -> pl.Series:
                 f"{first!r:.60} is no number, as time_format {recipe.time_format!r} says"
             )
         return parse_dates(text, recipe, account)
-    return _from_numbers(parse_numbers(text, recipe.decimal, account), recipe, account)
+    if not recipe.time_format and text.head(100).str.contains(r"^\d\d?\.(19|20)\d\d$").all():
+        raise DataError(
+            f"{first!r} may be a month; give {option('time_format')} as '%m.%Y' or number"
+        )
+    if re.fullmatch(SHORTENED, first):
+        account.warnings.append(f"a spreadsheet may have cut times short, as in {first!r}")
+    return _from_numbers(parse_numbers(text, recipe, account), recipe, account)
 
 
 def _from_numbers(numbers: pl.Series, recipe: Recipe, account: Account) -> pl.Series:
@@ -77,7 +95,7 @@ def _from_numbers(numbers: pl.Series, recipe: Recipe, account: Account) -> pl.Se
     if unit == "number":
         return numbers
     if unit == "excel":
-        numbers, unit = ((numbers - _SERIAL_OF_1970) * 86_400_000).round(), "ms"
+        numbers, unit = ((numbers.cast(pl.Float64) - _SERIAL_OF_1970) * 86_400_000).round(), "ms"
     if unit not in EPOCH_UNITS:
         dated = Recipe(time_format=unit)
         return parse_dates(numbers.cast(pl.String), dated, account)
@@ -92,13 +110,19 @@ def _from_numbers(numbers: pl.Series, recipe: Recipe, account: Account) -> pl.Se
 def _unit_of(numbers: pl.Series, recipe: Recipe, account: Account) -> str:
     """What numbers count, if they all stand for dates from 1980 to 2100."""
     extremes = _extremes(numbers)
-    first, last = (
-        next((u for u, n in EPOCH_UNITS.items() if _MODERN[0] <= end / n <= _MODERN[1]), None)
-        for end in extremes
-    )
-    if first and last and first != last:
-        raise DataError(f"column {numbers.name!r} mixes epoch times in {first} and in {last}")
-    unit = first if first == last else None
+    middle = cast(float, numbers.quantile(0.5, "higher"))
+    unit = epoch_unit(middle)
+    if unit:
+        seconds = numbers.cast(pl.Float64) / EPOCH_UNITS[unit]
+        is_odd, is_near = ~seconds.is_between(*_MODERN), seconds.is_between(3e7, 4e10)
+        if (is_odd & is_near).any():  # they run on past the range, as a stopwatch's do
+            unit = None
+        elif is_odd.any():
+            raise RowError(
+                row := is_odd.arg_true()[0],
+                f"has the time {numbers[row]}, among epoch times in {unit}; correct it, "
+                f"or give {option('time_format')} as {unit} or number",
+            )
     if not unit and all(re.fullmatch(r"(19|20)\d+", str(end)) for end in extremes):
         unit = _compact_format(numbers, len(str(extremes[0])))
     if unit:

@@ -41,7 +41,10 @@ def interleave(data: Any, stay: float = 0.7, repeats: int = 1, seed: int = 0) ->
     alphabet = replace(log.alphabet, ends=False)
     merged = Sequences.from_codes(log.codes[is_step][places], turns.offsets, alphabet)
     merged.names = turns.pairs
-    return Sequences(merged, ends=log.alphabet.ends)
+    if not log.alphabet.ends:
+        return merged
+    is_finished = np.append(np.diff(log.offsets) > np.diff(offsets), True)
+    return merged.with_ends(np.logical_and(*is_finished[turns.members].T))
 
 
 def add_noise(

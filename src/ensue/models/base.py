@@ -1,5 +1,6 @@
 """`Model`: the public methods of every model, built once from a few hooks."""
 
+import html
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -10,6 +11,8 @@ import numpy as np
 import ensue
 from ensue.arrays import Array, Floats, row_sums
 from ensue.atomic import FilePath
+from ensue.counts.steps import Steps
+from ensue.counts.timings import Histogram, Timings
 from ensue.data.alphabet import GAP, Alphabet, Label, label_array, of_one_kind, plain
 from ensue.data.examples import labelled_windows, many_histories, one_history
 from ensue.data.recipe import Recipe
@@ -20,6 +23,7 @@ from ensue.models.file import Contents, require
 from ensue.models.predictor import Predictor
 from ensue.models.settings import Configurable
 from ensue.models.stream import Cursor, Stream
+from ensue.text import counted, html_table
 
 MAX_LENGTH = 10**9  # of a sample
 
@@ -30,6 +34,7 @@ class Model(Configurable, ABC):
     kind: ClassVar[str]  # its name in files and on the command line
 
     _predictor: Predictor | None = None
+    _timings: Timings | None = None
     _symbols: list[Label]  # the user's copy, which nothing else reads
     columns_: Mapping[str, Any] | None  # the options of `read` that its training file needed
 
@@ -49,6 +54,10 @@ class Model(Configurable, ABC):
     @abstractmethod
     def _table(self, limit: int | None) -> list[dict[str, Any]]:
         """The first records of `table`."""
+
+    @abstractmethod
+    def _steps(self) -> Steps:
+        """How often each symbol followed each other in training."""
 
     @abstractmethod
     def _store(self, contents: Contents) -> None:
@@ -154,10 +163,17 @@ class Model(Configurable, ABC):
         labels, columns = of_one_kind(list(facts["labels"])), facts["columns"]
         require(None not in map(plain, labels) and len(set(labels)) == len(labels), "labels")
         require(labels == sorted(labels) or isinstance(labels[0], str), "labels")
-        columns = columns and Recipe(**columns).as_dict()
+        columns = columns and Recipe(**columns).to_remember()
         ends, closed = bool(facts["ends"]), bool(facts["closed"])
         model._restore(contents, Alphabet(label_array(labels), ends, closed))
         model.columns_ = columns
+        if "step_times.keys" in contents.arrays:
+            steps, visits = (
+                Histogram(*(contents.array(f"{name}.{f}", np.int64) for f in Histogram._fields))
+                for name in ("step_times", "visit_times")
+            )
+            model._timings = Timings(steps, visits, model._fitted().alphabet)
+            require(model._timings.are_valid(), "times")
         return model
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -165,6 +181,15 @@ class Model(Configurable, ABC):
         if not self.__sklearn_is_fitted__():
             return type(self), (), self.get_params()
         return type(self).from_contents, (self._contents(),)
+
+    def _repr_html_(self) -> str:
+        """In a notebook: the settings, the size, and the head of `table`."""
+        if not self.__sklearn_is_fitted__():
+            return f"<p>{html.escape(repr(self))}, not fitted</p>"
+        sizes = (
+            f"{counted(len(self.symbols_), 'symbol')}, {counted(self.n_parameters_, 'parameter')}"
+        )
+        return f"<p><b>{html.escape(repr(self))}</b>: {sizes}</p>{html_table(self.table(12))}"
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._predictor is not None
@@ -202,4 +227,14 @@ class Model(Configurable, ABC):
             }
         )
         self._store(contents)
+        if timings := self._timings and self._timings.over(alphabet):
+            for name, rows in ("step_times", timings.steps), ("visit_times", timings.visits):
+                contents.arrays |= {f"{name}.{f}": array for f, array in rows._asdict().items()}
         return contents
+
+
+def fitted(model: Any) -> Predictor:
+    """The predictor of what a user gave as a fitted model."""
+    if not isinstance(model, Model):
+        raise SettingError(f"give a fitted model, such as Blend().fit(log), not {model!r:.60}")
+    return model._fitted()

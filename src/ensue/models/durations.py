@@ -15,7 +15,7 @@ from ensue.errors import DataError, SettingError
 
 QUANTILES = (0.1, 0.5, 0.9)
 
-_FUZZ = 1 + 1e-9  # so that rounding does not push a quantile past a tie
+FUZZ = 1 + 1e-9  # so that rounding does not push a quantile past a tie
 _EVENLY = math.sqrt(3) * np.arange(-15, 16, 2) / 16  # points with a deviation of about 1
 
 
@@ -104,7 +104,11 @@ def time_left(visits: Timed, waited: float, quantiles: Iterable[float]) -> Remai
 
 
 def _remaining(mean: float, quantile: Callable[[float], float], quantiles: Any) -> Remaining:
+    return Remaining(float(mean), {p: quantile((1 - p) * FUZZ) for p in checked(quantiles)})
+
+
+def checked(quantiles: Any) -> list[float]:
     chances: list[Any] = list(quantiles) if isinstance(quantiles, Iterable) else [quantiles]
     if not all(isinstance(p, Real) and 0 < float(p) < 1 for p in chances):
         raise SettingError(f"quantiles must be above 0 and below 1, not {quantiles!r:.60}")
-    return Remaining(float(mean), {float(p): quantile((1 - p) * _FUZZ) for p in chances})
+    return list(map(float, chances))

@@ -10,7 +10,7 @@ import numpy as np
 from ensue.arrays import Codes, Floats, Integers, ragged_range, running_total
 from ensue.data.alphabet import GAP, Alphabet, Label
 from ensue.data.sequences import Sequences
-from ensue.models.walker import BATCH, UNSHARED, WORK_ROWS, Walker
+from ensue.models.walker import BATCH, UNSHARED, WORK_ROWS, SparseRows, Walker
 from ensue.parallel import SPAN, in_parallel, spans
 
 
@@ -28,16 +28,20 @@ class Predictor:
         self._along(sequences, lambda span, states, codes: self.measure(states, codes, bits[span]))
         return bits
 
-    def ranks(self, sequences: Sequences, events: Integers, k: int) -> Integers:
-        """For some codes, by rising index: their place among the k likeliest from 0, or else k."""
+    def ranks(self, sequences: Sequences, events: Integers, k: int) -> tuple[Integers, Floats]:
+        """For some codes, by rising index: their place among the k likeliest from 0, or else k.
 
-        def rank(span: slice, states: Codes, symbols: Codes) -> Integers:
+        Also gives the probability of the likeliest.
+        """
+
+        def rank(span: slice, states: Codes, symbols: Codes) -> tuple[Integers, Floats]:
             here = events[slice(*np.searchsorted(events, [span.start, span.stop]))] - span.start
             likeliest, chances = self.top(states[here], k)
             is_hit = (likeliest == symbols[here, None]) & (chances > 0)
-            return np.where(is_hit.any(axis=1), is_hit.argmax(axis=1), k)
+            return np.where(is_hit.any(axis=1), is_hit.argmax(axis=1), k), chances[:, 0]
 
-        return np.concatenate(self._along(sequences, rank))
+        places, chances = zip(*self._along(sequences, rank), strict=True)
+        return np.concatenate(places), np.concatenate(chances)
 
     def _along(self, sequences: Sequences, work: Callable[[slice, Codes, Codes], Any]) -> list[Any]:
         """Call `work` on threads, with each span, the states before its codes, and the codes."""
@@ -106,6 +110,24 @@ class Predictor:
 
         in_parallel(fill, self._spans(states))
         return out
+
+    def sparse_rows(self, states: Codes, room: int) -> SparseRows | None:
+        """The states' distributions, new symbol included; None if they need more room."""
+        starts, weights = np.zeros(len(states) + 1, np.int64), np.empty(len(states))
+        rows = SparseRows(starts, np.empty(room, np.int32), np.empty(room), weights)
+        if self.walker.unfold(self.tables, states, *self._scratch(), rows) < len(states):
+            return None
+        return rows._replace(symbols=rows.symbols[: starts[-1]], masses=rows.masses[: starts[-1]])
+
+    def draw(self, states: Codes, random: np.random.Generator) -> Codes:
+        """Draw a known symbol for each state, and move the state past it, in place."""
+        symbols = np.empty(len(states), np.int32)
+        self.walker.step(self.tables, states, random.random(len(states)), symbols)
+        while len(again := np.flatnonzero(symbols == len(self.alphabet))):
+            moved, drawn = states[again], np.empty(len(again), np.int32)
+            self.walker.step(self.tables, moved, random.random(len(again)), drawn)
+            states[again], symbols[again] = moved, drawn
+        return symbols
 
     def top(self, states: Codes, k: int) -> tuple[Integers, Floats]:
         """Each state's k likeliest codes, and their probabilities."""

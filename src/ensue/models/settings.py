@@ -23,6 +23,10 @@ class Configurable:
         vars(self).update(settings)
         return self
 
+    def _blank_like(self, **settings: Any) -> Self:
+        """An unfitted copy."""
+        return type(self)(**self.get_params() | settings)
+
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={value!r}" for name, value in self.get_params().items())
         return f"{type(self).__name__}({settings})"

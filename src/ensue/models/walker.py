@@ -21,7 +21,7 @@ draw(tables, state, uniform) -> symbol
 import heapq
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from ensue.arrays import Codes, Floats, Integers
 from ensue.compiled import allocating_kernel, helper, kernel, signed
@@ -29,6 +29,15 @@ from ensue.compiled import allocating_kernel, helper, kernel, signed
 WORK_ROWS = 6
 BATCH = 128
 UNSHARED = -(2**62)
+
+
+class SparseRows(NamedTuple):
+    """A state's distribution is its masses, plus its weight times the background."""
+
+    starts: Integers
+    symbols: Codes
+    masses: Floats
+    weights: Floats
 
 
 @helper
@@ -175,5 +184,30 @@ class Walker:
                     advance(tables, state, symbol)
             return n_drawn
 
+        @kernel
+        def step(tables: Any, states: Codes, uniforms: Floats, out: Codes) -> None:
+            """Draw a symbol for each state. If it is a known one, the state moves past it."""
+            for row in range(len(states)):
+                out[row] = draw(tables, states[row], uniforms[row])
+                if out[row] < len(tables.background) - 1:
+                    advance(tables, states[row], out[row])
+
+        @kernel
+        def unfold(
+            tables: Any, states: Codes, mass: Floats, touched: Codes, out: SparseRows
+        ) -> int:
+            """Write each state's `spread`, until there is no more room. Returns how many."""
+            for row in range(len(states)):
+                n_touched, out.weights[row] = spread(tables, states[row], mass, touched)
+                start = out.starts[row]
+                out.starts[row + 1] = start + n_touched
+                if start + n_touched > len(out.symbols):
+                    return row
+                for place in range(n_touched):
+                    symbol = out.symbols[start + place] = touched[place]
+                    out.masses[start + place], mass[symbol] = mass[symbol], 0
+            return len(states)
+
+        self.step, self.unfold = step, unfold
         self.trace, self.follow, self.score, self.observe = trace, follow, score, observe
         self.distribute, self.number, self.rank, self.generate = distribute, number, rank, generate

@@ -10,6 +10,7 @@ import numpy as np
 from ensue.arrays import Codes
 from ensue.compiled import helper
 from ensue.counts.counts import MAX_ORDER, Counts, is_valid_matrix, windows_from_matrix
+from ensue.counts.steps import Steps, steps_of
 from ensue.data.alphabet import GAP, START, Alphabet
 from ensue.data.examples import labelled_windows
 from ensue.data.sequences import Sequences
@@ -49,7 +50,7 @@ class WindowModel(Model):
         if not len(counts.windows.counts):
             raise DataError("there are no events to learn from")
         self._learn(counts)
-        self._counts = counts
+        self._counts, self._timings = counts, counts.timings
         return self
 
     def partial_fit(self, data: Any) -> Self:
@@ -61,8 +62,13 @@ class WindowModel(Model):
         self._check_settings()
         if not isinstance(data, Counts):
             data = Counts.from_sequences(self._as_sequences(data), self.order)
-        earlier = replace(self._counts, columns=self.columns_)
+        earlier = replace(self._counts, columns=self.columns_, timings=self._timings)
         return self.fit(earlier.shorten(self.order) + data.shorten(self.order))
+
+    def _steps(self) -> Steps:
+        if self._counts is None or not self._counts.order:
+            raise DataError("this model has counted no steps; it has order 0, or came from a table")
+        return steps_of(self._counts)
 
     def _check_settings(self) -> None:
         whole_number("order", self.order, 0, MAX_ORDER)

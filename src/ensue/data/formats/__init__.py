@@ -58,10 +58,13 @@ def _table(content: Content, recipe: Recipe, account: Account) -> Table:
         from ensue.data.formats.workbook import read_workbook
 
         return read_workbook(content, recipe, account)
-    content = as_utf8(content, recipe.encoding, account)
+    content = as_utf8(content, recipe, account)
     start = content.start(4096).removeprefix(b"\xef\xbb\xbf")
     if recipe.shape in ("lines", "characters"):
-        return Table(content.path, ["symbol"], lines_of(content).lazy(), is_text=True)
+        n_above = recipe.header or 0
+        account.leave_out(content.path, range(1, n_above + 1), "the header, or above it")
+        lines = lines_of(content)[n_above:].lazy()
+        return Table(content.path, ["symbol"], lines, lambda rows: rows + n_above + 1, is_text=True)
     if _XML.match(start):
         from ensue.data.formats.xes import read_xes
 
@@ -69,5 +72,5 @@ def _table(content: Content, recipe: Recipe, account: Account) -> Table:
     if _JSON.match(start):
         from ensue.data.formats.json_lines import read_json_lines
 
-        return read_json_lines(content, account)
+        return read_json_lines(content, recipe, account)
     return delimited.read_delimited(content, recipe, account)

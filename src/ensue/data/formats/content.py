@@ -3,24 +3,25 @@
 import codecs
 import gzip
 import io
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from ensue.data.account import Account
-from ensue.data.recipe import option
+from ensue.data.recipe import Recipe, option
 from ensue.errors import DataError
 
 MAX_LINE = 128 << 20  # bytes
 MAX_NESTING = 64
 _BLOCK = 1 << 20
-_GUESSED = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be"]  # more would be mistaken
 
 
 class Content(NamedTuple):
     path: str  # for messages
     source: Path | bytes  # what Polars can read
+    has_quotes: bool = False
 
     def open(self) -> IO[bytes]:
         return io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb")
@@ -46,40 +47,51 @@ def opened(path: str) -> Content:
         return Content(path, b"".join(_blocks(plain)))
 
 
-def as_utf8(content: Content, encoding: str | None, account: Account) -> Content:
+def as_utf8(content: Content, recipe: Recipe, account: Account) -> Content:
     """Plain UTF-8 is left where it is, for Polars to read in place."""
-    if _is_plain_utf8(content) and encoding in (None, "utf-8"):
-        return content
-    raw = content.whole()
+    if (plain := _if_plain_utf8(content)) and recipe.encoding in (None, "utf-8"):
+        return plain
+    raw, encoding = content.whole(), recipe.encoding
     if encoding is None:
-        from charset_normalizer import from_bytes
-
-        if (guess := from_bytes(raw, cp_isolation=_GUESSED, threshold=0.5).best()) is None:
-            raise DataError(
-                f"it is not text in UTF-8, UTF-16 or Windows-1252; give {option('encoding')}"
-            )
-        account.guess("encoding", encoding := guess.encoding.replace("_", "-"))
+        account.guess("encoding", encoding := recipe.habits.get("encoding") or _encoding_of(raw))
     try:
-        return Content(content.path, raw.decode(encoding).encode())
-    except UnicodeError as error:
+        return Content(content.path, text := raw.decode(encoding).encode(), b'"' in text)
+    except (UnicodeError, LookupError) as error:
         line = raw[: getattr(error, "start", 0)].count(b"\n") + 1
-        raise DataError(f"line {line} is not {encoding}; give {option('encoding')}") from None
+        raise DataError(
+            f"line {line} is not {encoding}; correct it, or give {option('encoding')}"
+        ) from None
 
 
-def _is_plain_utf8(content: Content) -> bool:
-    decoder = codecs.getincrementaldecoder("utf-8")()
+def _encoding_of(raw: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    if declared := re.match(rb"""<\?xml[^>]*encoding=["']([-\w]+)""", raw):
+        return declared[1].decode()
+    # Among more candidates, a short text is often mistaken.
+    candidates = ["utf_16", "utf_16_le", "utf_16_be"] if b"\0" in raw else ["cp1252"]
+    if (guess := from_bytes(raw, cp_isolation=candidates, threshold=0.5).best()) is None:
+        raise DataError(
+            f"it is not text in UTF-8, UTF-16 or Windows-1252; give {option('encoding')}"
+        )
+    is_mixed = guess.encoding == "cp1252" and re.search(rb"\xc3[\x80-\xbf]|\xe2\x80", raw)
+    return "utf-8" if is_mixed else guess.encoding.replace("_", "-")
+
+
+def _if_plain_utf8(content: Content) -> Content | None:
+    decoder, has_quotes = codecs.getincrementaldecoder("utf-8")(), False
     with content.open() as file:
         try:
             for block in _blocks(file):
-                if not block.isascii():
+                has_quotes = has_quotes or b'"' in block
+                if decoder.getstate()[0] or not block.isascii():
                     decoder.decode(block)
-                elif decoder.getstate()[0]:
-                    return False
             decoder.decode(b"", final=True)
         except UnicodeDecodeError:
-            return False
+            return None
     start = content.start(4096)
-    return start.count(0) <= len(start) // 8  # UTF-16 without its mark is valid UTF-8 too
+    is_utf16 = start.count(0) > len(start) // 8  # without its mark, that is valid UTF-8 too
+    return None if is_utf16 else content._replace(has_quotes=has_quotes)
 
 
 def _blocks(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:

@@ -56,10 +56,12 @@ def read_delimited(content: Content, recipe: Recipe, account: Account) -> Table:
         glob=False,
     )
     place = partial(_lines, cells, lines[layout.first_row])
-    table = Table(content.path, layout.header, cells, place, "line", True, layout.aliases, reread)
-    table.sample = _frame(
-        rows[layout.first_row :], len(layout.header)
-    )  # Polars would read far ahead
+    quoting = separator if content.has_quotes else None
+    table = Table(
+        content.path, layout.header, cells, place, "line", True, layout.aliases, quoting, reread
+    )
+    # For the first rows, Polars would read far ahead.
+    table.sample = _frame(rows[layout.first_row :], len(layout.header))
     return table
 
 
@@ -105,9 +107,12 @@ def _check_quotes(source: list[str], separator: str, line: int) -> None:
 def _read_slowly(content: Content, separator: str, layout: Layout) -> Table:
     records = itertools.islice(_records(content, separator), layout.first_row, None)
     width, lines, frames = len(layout.header), list[int](), []
+    longest = 0
     while batch := _some(records):
         for line, row in batch:
-            if len(row) > width and layout.header_row >= 0 and "".join(row[width:]).strip():
+            longest = longest or max(len(row), width) * any(row)  # all may end in a separator
+            is_long = any(map(str.strip, row[width:])) or (len(row) > longest and any(row))
+            if len(row) > width and layout.header_row >= 0 and is_long:
                 raise DataError(
                     f"line {line} has more cells than the header; put a label that has "
                     f"{separator!r} in quotes, or correct {option('separator')}"
@@ -119,7 +124,7 @@ def _read_slowly(content: Content, separator: str, layout: Layout) -> Table:
     cells = pl.concat([*frames, _frame([], width)], how="diagonal").lazy()
     header = layout.header + [str(n + 1) for n in range(len(layout.header), width)]
     place = np.array(lines, np.int64).take
-    return Table(content.path, header, cells, place, "line", True, layout.aliases)
+    return Table(content.path, header, cells, place, "line", True, layout.aliases, separator)
 
 
 def _some(records: Iterator[tuple[int, Row]], n_cells: int = 1 << 16) -> list[tuple[int, Row]]:

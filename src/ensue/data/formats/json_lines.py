@@ -8,15 +8,17 @@ import numpy as np
 import polars as pl
 
 from ensue.data.account import Account
+from ensue.data.columns import fold, wanted_names
 from ensue.data.formats.content import MAX_NESTING, Content
 from ensue.data.formats.table import Table, lines_of
+from ensue.data.recipe import Recipe
 from ensue.errors import DataError
 
 _SAMPLE = 1000  # lines, whose keys become the columns
-_MOST_KEYS = 10_000
+_MOST_SPARE = 50  # keys of an object that are read although no option names them
 
 
-def read_json_lines(content: Content, account: Account) -> Table:
+def read_json_lines(content: Content, recipe: Recipe, account: Account) -> Table:
     """Every value is read as text. The key of a nested one is its path, such as "user.id"."""
     text = lines_of(content).to_series().str.strip_chars()
     account.leave_out(content.path, (text == "").arg_true() + 1, "blank")
@@ -29,7 +31,9 @@ def read_json_lines(content: Content, account: Account) -> Table:
             raise DataError("it is one JSON array; JSON Lines has one object on each line")
         text = '{"symbol":' + text + "}"
     records = [_parsed(text[row], lines[row]) for row in range(min(len(text), _SAMPLE))]
-    dtype = _dtype(records)
+    dtype = _dtype(records, "", wanted_names(recipe))
+    if dtype is None:
+        raise DataError("there are no events: its objects hold no text or numbers")
     try:
         cells = text.to_frame().lazy().select(pl.first().str.json_decode(dtype)).collect()
     except pl.exceptions.ComputeError:
@@ -60,19 +64,25 @@ def _parsed(line: str, number: int) -> dict[str, Any]:
     return record
 
 
-def _dtype(values: list[Any]) -> pl.DataType:
-    known = [value for value in values if value is not None]
-    if known and all(isinstance(value, list) for value in known):
-        return pl.List(pl.String)
-    if not known or not all(isinstance(value, dict) for value in known):
-        return pl.String()
+def _dtype(values: list[Any], path: str, wanted: set[str]) -> pl.DataType | None:
+    """None for what is not worth reading."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {list}:
+        is_flat = not any(isinstance(item, list | dict) for items in values for item in items or ())
+        return pl.List(pl.String) if is_flat else None
+    if kinds != {dict}:
+        return pl.String() if fold(path) in wanted or not kinds & {list, dict} else None
     by_key: dict[str, list[Any]] = {}
-    for record in known:
+    for record in filter(None, values):
         for key, value in record.items():
             by_key.setdefault(key, []).append(value)
-    if len(by_key) > _MOST_KEYS:
-        raise DataError(f"its objects have over {_MOST_KEYS:,} different keys")
-    return pl.Struct({key: _dtype(each) for key, each in by_key.items()}) if by_key else pl.String()
+    fields = {}
+    for number, (key, each) in enumerate(by_key.items()):
+        inner = f"{path}.{key}" if path else key
+        is_read = number < _MOST_SPARE or any(name.startswith(fold(inner)) for name in wanted)
+        if is_read and (dtype := _dtype(each, inner, wanted)) is not None:
+            fields[key] = dtype
+    return pl.Struct(fields) if fields else None
 
 
 def _decode_slowly(text: pl.Series, lines: Any, dtype: pl.DataType) -> pl.Series:
@@ -87,4 +97,8 @@ def _conformed(value: Any, dtype: Any) -> Any:
         return {
             field.name: _conformed(record.get(field.name), field.dtype) for field in dtype.fields
         }
-    return [value] if dtype == pl.List and not isinstance(value, list | None) else value
+    if dtype == pl.List and value is not None:
+        return [
+            _conformed(item, pl.String) for item in (value if isinstance(value, list) else [value])
+        ]
+    return json.dumps(value) if isinstance(value, list | dict) else value

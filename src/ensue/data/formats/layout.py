@@ -1,11 +1,13 @@
 """Where the header is in a grid of text, and where the data begin."""
 
+import itertools
 import re
+from dataclasses import replace
 from statistics import median_low
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ensue.data.account import Account
-from ensue.data.columns import fold, wanted_names
+from ensue.data.columns import USUAL_NAMES, fold, wanted_names
 from ensue.data.dates import looks_like_date
 from ensue.data.recipe import Recipe, option
 from ensue.errors import DataError
@@ -41,11 +43,17 @@ def find_layout(
     else:
         raise DataError(f"no row begins on line {recipe.header}; correct {option('header')}")
     header, body = rows[header_row], rows[header_row + 1 :]
-    subheaders = body[: _n_subheaders(body)]
+    subheaders = body[: 0 if recipe.header else _n_subheaders(body)]
     first_row = header_row + 1 + len(subheaders)
+    has_data_above = not recipe.header and _n_filled(header) in map(_n_filled, rows[:header_row])
+    if not recipe.header and recipe.shape != "wide" and all(map(_NUMBER_OR_DATE.match, header)):
+        account.warnings.append(
+            f"line {lines[header_row]} is taken as the header; "
+            "if there is none, give header=0 (--header 0)"
+        )
     if header_row and recipe.header is None:
         account.guess("header", f"on line {lines[header_row]}")
-    account.leave_out(path, lines[:header_row], "above the header")
+    account.leave_out(path, lines[:header_row], "above the header", warn=has_data_above)
     account.leave_out(path, lines[header_row + 1 : first_row], "part of the header", warn=True)
     aliases = {fold(cell): n for row in subheaders for n, cell in enumerate(row[: len(header)])}
     return Layout(header, aliases, header_row, first_row)
@@ -53,18 +61,19 @@ def find_layout(
 
 def _likeliest_header(rows: list[Row], recipe: Recipe) -> int:
     """The first row that has the most of the wanted names, and is as full as most rows."""
-    wanted, usual = wanted_names(recipe), median_low(filter(None, map(_n_filled, rows[::-1][:50])))
-    if recipe.symbol and recipe.shape != "wide":  # names that were not asked for may be labels
-        wanted &= wanted_names(Recipe(recipe.symbol, recipe.sequence or "", recipe.time or "", ""))
+    usual_width = median_low([n for n in map(_n_filled, rows) if n][-50:])
+    usual_width, wanted = max(usual_width, min(len(rows[-1]), 2)), wanted_names(recipe)
+    unasked: dict[str, Any] = {role: "" for role in USUAL_NAMES if getattr(recipe, role) is None}
+    asked = wanted_names(replace(recipe, **unasked))
 
     def merit(number: int) -> tuple[int, int]:
         row = rows[number]
         if row and row[0].startswith(("sep=", "```")):  # a hint for Excel, or a code fence
             return -1, 0
+        found = wanted.intersection(map(fold, row))
         n_named = _n_filled(row) + (_n_filled(row) > 0 and not row[0].strip())  # an index has none
-        return len(wanted.intersection(map(fold, row))), min(
-            n_named, max(usual, min(len(rows[-1]), 2))
-        )
+        # One name that was not asked for may well be a label.
+        return len(found if len(found) > 1 else found & asked), min(n_named, usual_width)
 
     return max(range(min(len(rows), _MOST_TITLES + 1)), key=merit)
 
@@ -88,10 +97,7 @@ def _n_subheaders(body: list[Row]) -> int:
         are_units = len(row) > 1 and all(map(_UNIT.fullmatch, row))
         return any(is_numeric[n] for n, _ in filled) and (is_telling or are_units)
 
-    return next(
-        (n for n, row in enumerate(body[:_MOST_SUBHEADERS]) if not is_subheader(row)),
-        min(len(body), _MOST_SUBHEADERS),
-    )
+    return len(list(itertools.takewhile(is_subheader, body[:_MOST_SUBHEADERS])))
 
 
 def _n_filled(row: Row) -> int:

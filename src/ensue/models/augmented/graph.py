@@ -3,12 +3,10 @@
 from typing import Any
 
 from ensue.data.alphabet import END
+from ensue.dot import quoted
 from ensue.models.augmented.reading import Record
 
 _ENTRIES = {0: "start", -1: "after a gap"}
-# In a quoted label, Graphviz still reads backslashes and HTML's entities.
-_ESCAPES = {ord("\\"): "\\\\", ord('"'): '\\"', ord("&"): "&amp;"}
-_LONGEST_LABEL = 200  # characters; Graphviz refuses very long strings
 
 
 def to_networkx(states: list[Record], links: list[Record]) -> Any:
@@ -26,13 +24,13 @@ def to_dot(states: list[Record], links: list[Record]) -> str:
     lines += [f'{number} [label="{_ENTRIES[number]}", shape=plain]' for number in _entries(links)]
     for state in states:
         *earlier, symbol = _names(state["history"])
-        label = f"{state['state']}: {_text(symbol)}"
+        label = [f"{state['state']}: {symbol}"]
         if earlier:
-            label += "\\nafter " + " > ".join(map(_text, earlier))
+            label.append("after " + " > ".join(earlier))
         if state["dwell_mean"] not in (None, 1):
-            label += f"\\nlasts {state['dwell_mean']:.3g}"
+            label.append(f"lasts {state['dwell_mean']:.3g}")
         outlines = 1 + (state["symbol"] is END)
-        lines.append(f'{state["state"]} [label="{label}", peripheries={outlines}]')
+        lines.append(f"{state['state']} [label={quoted(*label)}, peripheries={outlines}]")
     most = max(link["count"] for link in links) or 1
     for link in links:
         width = 0.5 + 3 * (link["count"] / most) ** 0.5
@@ -56,8 +54,3 @@ def _names(history: tuple[Any, ...]) -> list[str]:
 
 def _entries(links: list[Record]) -> list[int]:
     return sorted({link["source"] for link in links} & _ENTRIES.keys())
-
-
-def _text(label: str) -> str:
-    text = label[:_LONGEST_LABEL]
-    return (text if text.isprintable() else repr(text)[1:-1]).translate(_ESCAPES)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ensue.counts.steps import Steps
 from ensue.data.alphabet import GAP, Alphabet
 from ensue.data.examples import one_history
 from ensue.errors import DataError, SettingError
@@ -152,6 +153,9 @@ class AugmentedMarkovModel(OnlineModel[AugmentedLearner]):
 
     def _table(self, limit: int | None) -> list[Record]:
         return self._read().states(limit)
+
+    def _steps(self) -> Steps:
+        return self._read().steps()
 
     def _store(self, contents: Contents) -> None:
         stored.store(self._learned[0], contents)  # as it was when the labels were taken

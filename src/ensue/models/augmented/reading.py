@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ensue.arrays import Array, Integers, running_total
+from ensue.counts.steps import Steps
 from ensue.data.alphabet import GAP, START, Label
 from ensue.models.augmented.learner import AugmentedLearner
 from ensue.models.augmented.ledger import (
@@ -119,6 +120,13 @@ class Reading:
             }
             records.append(self._identity(number) | facts)
         return records
+
+    def steps(self) -> Steps:
+        """Links and stays, summed over the states of each symbol."""
+        links, symbols = self._links, self._states["symbol"]
+        before = np.append(symbols[links["owner"]], symbols)
+        counts = np.append(links["count"], self._ages["stays"])
+        return Steps.summed(before, np.append(links["key"], symbols), counts, self.learner.alphabet)
 
     @cached_property
     def observed(self) -> Array:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ensue.data.alphabet import GAP, Alphabet, Label
+from ensue.counts.steps import Steps
+from ensue.data.alphabet import GAP, START, Alphabet, Label
 from ensue.data.examples import one_history
 from ensue.errors import DataError
 from ensue.models.blend import stored
@@ -12,7 +13,7 @@ from ensue.models.blend.contexts import PATHS
 from ensue.models.blend.explaining import Explanation, influences
 from ensue.models.blend.learner import BlendLearner, blank_memory, source_names
 from ensue.models.blend.mixer import SLOPE
-from ensue.models.blend.place import NOVEL
+from ensue.models.blend.place import AT_START, FIRST_ID, NOVEL
 from ensue.models.file import Contents
 from ensue.models.online.model import OnlineModel
 
@@ -71,6 +72,13 @@ class Blend(OnlineModel[BlendLearner]):
             for n, name in enumerate(source_names(memory))
         ]
         return sorted(records, key=lambda record: -abs(record["weight"]))[:limit]
+
+    def _steps(self) -> Steps:
+        learner = self._current()[0]
+        pairs, codes = learner.memory.pairs.filled, learner.memory.symbols.filled["code"]
+        pairs = pairs[(pairs["owner"] >= FIRST_ID) | (pairs["owner"] == AT_START)]
+        before = np.where(pairs["owner"] == AT_START, START, codes[pairs["owner"]])
+        return Steps.summed(before, codes[pairs["key"]], pairs["count"], learner.alphabet)
 
     def _store(self, contents: Contents) -> None:
         stored.store(self._learned[0].memory, contents)

@@ -6,6 +6,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
+from ensue.counts.timings import Timings, added
 from ensue.data.alphabet import Alphabet
 from ensue.data.examples import labelled_windows
 from ensue.data.sequences import Sequences
@@ -34,6 +35,7 @@ class OnlineModel(Model, Generic[L]):
         learner.learn(sequences, last_only=y is not None)
         if not learner.stamp[0]:
             raise DataError("there are no events to learn from")
+        self._timings = Timings.of(sequences)
         return self._finish(learner, sequences.columns)
 
     def partial_fit(self, data: Any) -> Self:
@@ -42,6 +44,7 @@ class OnlineModel(Model, Generic[L]):
             return self.fit(data)
         sequences, learner = self._as_sequences(data), self._successor()
         learner.learn(sequences)
+        self._timings = added([self._timings, Timings.of(sequences)], learner.alphabet)
         return self._finish(learner, self.columns_ or sequences.columns)
 
     def stream(self, learn: bool = False) -> Cursor:
