@@ -32,7 +32,7 @@ def hdfs_scores(model=None, seed=0):
 
 
 def helpdesk_errors(model, every=1):
-    """Mean absolute error in days, ours and the per-activity median's; and the 80% range's cover."""
+    """Mean absolute error in days, ours and the activity's median's; and the 80% range's cover."""
     log = ensue.read(real_path("helpdesk"), ends=True)
     is_held, waits = np.arange(len(log)) % 5 == 4, defaultdict(list)
     for case in log[~is_held].apart():

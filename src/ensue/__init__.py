@@ -10,12 +10,14 @@ if TYPE_CHECKING:
     from ensue import report as report
     from ensue.analysis.classifying import classify as classify
     from ensue.analysis.comparing import compare as compare
+    from ensue.analysis.each import fit_each as fit_each
+    from ensue.analysis.each import score_each as score_each
     from ensue.analysis.intervals import step_intervals as step_intervals
     from ensue.analysis.monitoring import Monitor as Monitor
     from ensue.analysis.outlook.model import Outlook as Outlook
     from ensue.analysis.watching.watcher import Watcher as Watcher
+    from ensue.counts.counting import count as count
     from ensue.counts.counts import Counts as Counts
-    from ensue.counts.counts import count as count
     from ensue.data.alphabet import END as END
     from ensue.data.files import read as read
     from ensue.data.sequences import Sequences as Sequences
@@ -44,10 +46,12 @@ _HOMES = {
     "Watcher": "analysis.watching.watcher",
     "classify": "analysis.classifying",
     "compare": "analysis.comparing",
-    "count": "counts.counts",
+    "count": "counts.counting",
     "discretize": "data.series",
+    "fit_each": "analysis.each",
     "load": "models.catalogue",
     "read": "data.files",
+    "score_each": "analysis.each",
     "step_intervals": "analysis.intervals",
 }
 __all__ = ["datasets", "report"]

@@ -2,17 +2,26 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import ensue
 from ensue.cli.progress import note, working
-from ensue.errors import SettingError
+from ensue.errors import SettingError, whole_number
 
 if TYPE_CHECKING:
     from ensue.data.sequences import Sequences
     from ensue.models.base import Model
+
+# Without a dashboard, Dask's scheduler would still serve its metrics on every interface.
+LOCAL_ONLY: dict[str, Any] = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+}
 
 Reading = dict[str, Any]  # the options of `ensue.read`
 
@@ -43,7 +52,27 @@ def read_log(files: list[str], reading: Reading, like: "Model | None" = None) ->
     return log
 
 
-def note_account(log: "Sequences") -> None:
+@contextmanager
+def cluster(scheduler: str | None, workers: int | None) -> Iterator[Any]:
+    """A Dask client, if one is asked for. A local cluster listens on this machine alone."""
+    if not scheduler and workers is None:
+        yield None
+        return
+    try:
+        from distributed import Client, LocalCluster
+    except ImportError:
+        raise SettingError("a cluster needs Dask; pip install 'ensue[dask]'") from None
+    with ExitStack() as stack:
+        if workers is not None:
+            size = {
+                "n_workers": whole_number("--workers", workers, 1, 1024),
+                "threads_per_worker": 1,
+            }
+            scheduler = stack.enter_context(LocalCluster(**size, **LOCAL_ONLY))
+        yield stack.enter_context(Client(scheduler, timeout=10))
+
+
+def note_account(log: Any) -> None:
     for line in log.account.summary() if log.account else ():
         note(line)
 

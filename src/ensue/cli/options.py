@@ -46,6 +46,10 @@ def _fit(parser: ArgumentParser) -> None:
     add("--dwell", choices=["learned", "geometric"], help="for amm: geometric ignores time spent")
     add("--c", type=float, help="for amm: the deviations at which the binomial rule splits")
     add("--max-states", type=int, metavar="N", help="for amm: where splitting stops")
+    add("--in-memory", action="store_true", help="read large files whole, so as to sort them")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--scheduler", metavar="ADDRESS", help="count on this Dask cluster")
+    add("--workers", type=int, metavar="N", help="count on a local cluster of N processes")
     _add_formats(parser)
 
 

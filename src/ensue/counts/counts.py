@@ -1,8 +1,8 @@
-"""`Counts` and `count`: all that a window-based model needs to know about the data."""
+"""`Counts`: all that a window-based model needs to know about the data."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,9 @@ from ensue.arrays import Array, Codes, Integers
 from ensue.counts.distinct import count_events, distinct, event_keys
 from ensue.counts.timings import Timings, added
 from ensue.counts.windows import Windows, layout_for, pack_columns
+from ensue.data.account import Account
 from ensue.data.alphabet import GAP, START, Alphabet, Label
-from ensue.data.encoding import is_table
-from ensue.data.sequences import Sequences, names_a_file
+from ensue.data.sequences import Sequences
 from ensue.errors import DataError, SettingError, whole_number
 
 MAX_ORDER = 64
@@ -27,6 +27,7 @@ class Counts:
     alphabet: Alphabet
     columns: Mapping[str, Any] | None = None
     timings: Timings | None = None
+    account: Account | None = None  # of the read, if they are straight from one
 
     @property
     def order(self) -> int:
@@ -45,7 +46,9 @@ class Counts:
             windows = distinct(event_keys(codes, offsets, layout)[offsets[1:] - 1], None, layout)
         else:
             windows = count_events(codes, offsets, layout)
-        return cls(windows, sequences.alphabet, sequences.columns, Timings.of(sequences))
+        return cls(
+            windows, sequences.alphabet, sequences.columns, Timings.of(sequences), sequences.account
+        )
 
     def to_dict(self) -> dict[tuple[tuple[Label, ...], Label], int]:
         """The count of each (history, next label). A history that is cut short by a gap opens
@@ -80,8 +83,7 @@ class Counts:
         for name in "keep", "cuts", "merge_repeats":
             if self.columns and other.columns and self.columns.get(name) != other.columns.get(name):
                 raise DataError(f"the two sides were read with different {name}; use like=")
-        closed_first = sorted([self.alphabet, other.alphabet], key=lambda each: not each.closed)
-        return _merged([self, other], self.order, closed_first[0].union(closed_first[1]))
+        return summed([self, other])
 
     def __radd__(self, other: int) -> "Counts":
         return self if other == 0 else NotImplemented  # so that sum() works
@@ -91,28 +93,10 @@ class Counts:
         return f"<Counts: order {self.order}, {self.n_events:,} events, {n_windows:,} windows>"
 
 
-def count(data: Any, order: int = 1, **options: Any) -> Counts:
-    """Count the windows of sequences, of a table, or of files. The keywords are those of `read`.
-
-    A string alone is a path. A list of strings is paths if they all end as data files do, or if
-    a column is named, and otherwise a sequence.
-
-    >>> count(["a", "b", "a", "b"], order=1).to_dict()
-    {((), 'a'): 1, (('a',), 'b'): 2, (('b',), 'a'): 1}
-    """
-    whole_number("order", order, 0, MAX_ORDER)
-    options = {name: value for name, value in options.items() if value is not None}
-    if is_table(data):
-        log = Sequences.from_frame(data, **options)
-    elif options.keys() & {"symbol", "sequence", "time", "shape", "like"} or _names_files(data):
-        from ensue.data.files import read
-
-        log = read(data, **options)
-    elif others := sorted(options.keys() - {"alphabet", "ends"}):
-        raise SettingError(f"{others[0]}= applies only to tables and files")
-    else:
-        log = Sequences(data, **options)
-    return Counts.from_sequences(log, order)
+def summed(parts: list[Counts]) -> Counts:
+    """Counts of one order together."""
+    alphabets = sorted((part.alphabet for part in parts), key=lambda each: not each.closed)
+    return _merged(parts, parts[0].order, reduce(Alphabet.union, alphabets))
 
 
 def history_of(lags: list[int], labels: list[Label]) -> tuple[Label, ...]:
@@ -141,16 +125,16 @@ def is_valid_matrix(matrix: Array, counts: Array, n_symbols: int) -> bool:
     )
 
 
-def _names_files(data: Any) -> bool:
-    if isinstance(data, list | tuple) and data:
-        return all(map(names_a_file, data))
-    return isinstance(data, str | os.PathLike)
-
-
 def _merged(parts: list[Counts], order: int, alphabet: Alphabet) -> Counts:
     layout = layout_for(order, len(alphabet))
     keys = []
     for part in parts:
+        if (len(part.alphabet), part.order) == (
+            len(alphabet),
+            order,
+        ) and part.alphabet.kind is alphabet.kind:
+            keys.append(part.windows.keys)
+            continue
         table: Codes = np.append(
             alphabet.recoding(part.alphabet)[:-1], np.array([START, GAP], np.int32)
         )
@@ -159,4 +143,4 @@ def _merged(parts: list[Counts], order: int, alphabet: Alphabet) -> Counts:
     weights = np.concatenate([part.windows.counts for part in parts])
     windows = distinct(np.concatenate(keys), weights, layout)
     timings = added([part.timings for part in parts], alphabet)
-    return replace(parts[0], windows=windows, alphabet=alphabet, timings=timings)
+    return replace(parts[0], windows=windows, alphabet=alphabet, timings=timings, account=None)

@@ -59,15 +59,14 @@ class Timings:
         began = (
             np.where(codes[firsts] == GAP, np.nan, times[firsts]) if past is None else past.began
         )
-        is_step = (sequence[1:] == sequence[:-1]) & (codes[1:] != GAP) & (codes[:-1] != GAP)
+        is_timed = (codes != GAP) & (codes < len(log.alphabet.labels))  # END has no time of its own
+        is_step = (sequence[1:] == sequence[:-1]) & is_timed[1:] & is_timed[:-1]
         if past is not None:
             is_step &= np.arange(1, len(codes)) >= (firsts + past.lengths)[sequence[1:]]
         before = np.flatnonzero(is_step)
         keys = step_keys(codes[before], codes[before + 1], times[before] - began[sequence[before]])
         steps = _histogram(keys, times[before + 1] - times[before])
-        # END has no time of its own, so it tells nothing of how long a visit lasts.
-        after = codes[before + 1]
-        lasts = before[(after != codes[before]) & (after < len(log.alphabet.labels))]
+        lasts = before[codes[before + 1] != codes[before]]
         lengths = times[lasts + 1] - entry_times(log, past)[lasts]
         is_known = ~np.isnan(lengths)
         visits = _histogram(codes[lasts[is_known]] << SYMBOL, lengths[is_known])

@@ -36,6 +36,16 @@ class Account:
     left_out: list[LeftOut] = field(default_factory=list)
     changes: list[str] = field(default_factory=list)  # what the options did
     warnings: list[str] = field(default_factory=list)  # what may be a mistake
+    is_quiet: bool = False
+
+    def absorb(self, other: "Account") -> None:
+        """Add the account of another part of the input."""
+        for name in "rows", "sequences", "gaps", "tied_times", "left_out", "warnings":
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.warnings, self.guesses = (
+            list(dict.fromkeys(self.warnings)),
+            other.guesses | self.guesses,
+        )
 
     def guess(self, option: str, value: Any) -> None:
         """Record a guess. Those for several files are listed together."""
@@ -50,7 +60,7 @@ class Account:
 
     def announce(self) -> None:
         """Log the warnings, which Python prints unless told otherwise."""
-        for warning in self.warnings:
+        for warning in self.warnings * (not self.is_quiet):
             logging.getLogger("ensue").warning("ensue: %s", printable(warning))
 
     def summary(self) -> list[str]:

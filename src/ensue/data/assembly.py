@@ -50,7 +50,7 @@ def assemble(
     log.names = names
     if times is not None:
         log.times = as_seconds(times)
-        account.tied_times = int(np.count_nonzero(_steps(group, times)[1]))
+        account.tied_times += int(np.count_nonzero(_steps(group, times)[1]))
     if recipe.is_numeric:
         values = parse_numbers(symbols, recipe, account).cast(pl.Float64).to_numpy()
         return to_moves(log, values[codes], recipe, account)

@@ -16,6 +16,8 @@ USUAL_NAMES = {  # of a role that is left out; the second are those of XES
     "count": ("count",),
 }
 
+JOINT = " · "  # between the columns that together name a sequence
+
 Roles = dict[str, list[int]]  # the places in the header of each role's columns
 
 
@@ -83,7 +85,9 @@ def joined(places: list[int], role: str = "") -> pl.Expr:
         return pl.nth(places[0])
     parts = [pl.nth(place).cast(pl.String).str.strip_chars() for place in places]
     if role != "time":
-        return pl.concat_str(parts, separator=" ", ignore_nulls=True)
+        return pl.concat_str(
+            parts, separator=JOINT if role == "sequence" else " ", ignore_nulls=True
+        )
     day, *clock = parts
     day = day.str.replace(r" 00:00:00(\.0+)?$", "")
     return pl.concat_str(day, *(c.str.replace(r"^1899-12-3\d ", "") for c in clock), separator=" ")

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ensue.data.account import Account
-from ensue.data.alphabet import GAP
+from ensue.data.alphabet import GAP, Alphabet
 from ensue.data.columns import Roles, fold
 from ensue.data.numbers import SHORTENED
 from ensue.data.recipe import Recipe, option
@@ -29,8 +29,7 @@ Spare = dict[int, pl.Series]  # the first values of each column without a role, 
 
 def review(log: Sequences, recipe: Recipe, account: Account) -> None:
     """Warn of what looks like a slip in the labels or the sequences."""
-    texts = log.alphabet.labels[:_MOST].tolist() if log.alphabet.kind is str else []
-    _note_lookalikes("labels", pl.Series(texts), account)
+    review_labels(log.alphabet, account)
     if log.names is not None and recipe.sequence and isinstance(log.names[0], str):
         names = pl.Series(log.names[:_MOST].tolist(), dtype=pl.String, strict=False)
         _note_lookalikes("sequences", names.drop_nulls().unique(maintain_order=True), account)
@@ -44,6 +43,11 @@ def review(log: Sequences, recipe: Recipe, account: Account) -> None:
             f"some times occur twice; if there are several series, name their column with "
             f"{option('sequence')}"
         )
+
+
+def review_labels(alphabet: Alphabet, account: Account) -> None:
+    if alphabet.kind is str:
+        _note_lookalikes("labels", pl.Series(alphabet.labels[:_MOST].tolist()), account)
 
 
 def with_spare_columns(

@@ -64,7 +64,7 @@ def without_fillers(events: Events, account: Account) -> Events:
 def without_footer(events: Events, recipe: Recipe, account: Account) -> Events:
     """Leave out a last row that sums up the others."""
     table, height = events.table, events.frame.height
-    if not table.is_text or height < 2:
+    if not (table.is_text and table.is_last) or height < 2:
         return events
     last = events.frame.row(-1, named=True)
     steps, cells = last.pop("symbol"), list(last.values())

@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,12 +17,11 @@ from ensue.data.assembly import Numbering, assemble, encode_column
 from ensue.data.columns import USUAL_NAMES, fold
 from ensue.data.encoding import factorize, is_table, recode
 from ensue.data.events import Events
-from ensue.data.formats import with_table
 from ensue.data.formats.table import PADDING
+from ensue.data.pieces import Piece, events_in
 from ensue.data.preparing import prepare
 from ensue.data.recipe import Recipe
 from ensue.data.sequences import Sequences
-from ensue.data.shapes import events_of
 from ensue.errors import DataError
 from ensue.spreadsheets import unguarded
 
@@ -56,11 +55,53 @@ def read(
     """
     recipe = Recipe.of(like, symbol=symbol, sequence=sequence, time=time, **options)
     ends, account = recipe.wants_ends(ends, like), Account()
+    log, recipe = read_chunk(
+        [Piece(path, 0) for path in as_paths(files)], recipe, account
+    ).required()
+    return prepare(log, recipe, account, ends, alphabet)
+
+
+class Chunk(NamedTuple):
+    """Pieces of files as sequences that are not yet prepared."""
+
+    log: Sequences | None  # None if they have no rows
+    recipe: Recipe  # with the columns that were found
+    columns: dict[str, str]
+    path: str  # of the first
+    has_whole_rows: bool  # whether each row is a sequence, which cannot go on elsewhere
+
+    @property
+    def names(self) -> list[Any]:
+        """Without a column of them, a sequence is named after its file."""
+        return (
+            [self.path] if self.log is None or self.log.names is None else self.log.names.tolist()
+        )
+
+    def required(self) -> tuple[Sequences, Recipe]:
+        if self.log is None:
+            raise DataError("there are no events: the table has no rows")
+        return self.log, self.recipe
+
+
+def read_chunk(
+    pieces: list[Piece], recipe: Recipe, account: Account, like: Chunk | None = None
+) -> Chunk:
     labels = pl.Categorical(pl.Categories.random())
-    work = partial(events_of, recipe=recipe, labels=labels)
-    parts = [with_table(path, recipe, account, work) for path in as_paths(files)]
-    recipe = recipe.with_columns(parts[0].names)
-    return prepare(sequences_of(parts, recipe, account), recipe, account, ends, alphabet)
+    parts = [events_in(piece, recipe, labels, account) for piece in pieces]
+    parts = [part for part in parts if part.frame.height]
+    if not parts:
+        return Chunk(None, recipe, {}, pieces[0].path, False)
+    has_lists = parts[0].frame["symbol"].dtype == pl.List
+    chunk = Chunk(
+        None, recipe.with_columns(parts[0].names), parts[0].names, parts[0].table.path, has_lists
+    )
+    for part in parts:
+        _check_alike(like or chunk, part)
+    try:
+        return chunk._replace(log=_sequences_of(parts, chunk.recipe, account))
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).partition("\n")[0]
+        raise DataError(f"a column's type does not suit its role ({cause:.200})") from None
 
 
 def as_paths(files: Any) -> list[str]:
@@ -74,16 +115,7 @@ def as_paths(files: Any) -> list[str]:
     return [os.fspath(path) for path in paths]
 
 
-def sequences_of(parts: list[Events], recipe: Recipe, account: Account) -> Sequences:
-    try:
-        return _sequences_of(parts, recipe, account)
-    except pl.exceptions.PolarsError as error:
-        cause = str(error).partition("\n")[0]
-        raise DataError(f"a column's type does not suit its role ({cause:.200})") from None
-
-
 def _sequences_of(parts: list[Events], recipe: Recipe, account: Account) -> Sequences:
-    parts = [part for part in parts if part.frame.height] or parts
     columns = {r: c.alias(parts[0].names[r]) for r, c in _joined(parts).to_dict().items()}
     files = running_total([part.frame.height for part in parts])
     account.rows += int(files[-1])
@@ -101,24 +133,23 @@ def _sequences_of(parts: list[Events], recipe: Recipe, account: Account) -> Sequ
         raise DataError(f"{parts[file].table.path}: {place} {error}") from None
 
 
+def _check_alike(first: Chunk, part: Events) -> None:
+    both = f"{first.path} and {part.table.path}"
+    for role in part.names.keys() ^ first.columns.keys():
+        raise DataError(
+            f"only one of {both} has a {role} column; read both without it, "
+            f"by {role}='' (--{role} '')"
+        )
+    names = {fold(first.columns["symbol"]), fold(part.names["symbol"])}
+    if len(names - set(USUAL_NAMES["symbol"][1:])) > 1:
+        raise DataError(f"{both} have their events in different columns: {sorted(names)}")
+    if (part.frame["symbol"].dtype == pl.List) != first.has_whole_rows:
+        raise DataError(f"a row is a sequence in only one of {both}")
+
+
 def _joined(parts: list[Events]) -> pl.DataFrame:
     """The files' events together. Where a column's type differs between them, it becomes text."""
     first, frames = parts[0], [part.frame for part in parts]
-    for part in parts:
-        for role in part.names.keys() ^ first.names.keys():
-            raise DataError(
-                f"only one of {first.table.path} and {part.table.path} has a {role} column; "
-                f"read both without it, by {role}='' (--{role} '')"
-            )
-    if (
-        len(
-            names := {fold(part.names["symbol"]) for part in parts} - set(USUAL_NAMES["symbol"][1:])
-        )
-        > 1
-    ):
-        raise DataError(f"the files' events are in different columns: {sorted(names)[:3]}")
-    if len({frame["symbol"].dtype == pl.List for frame in frames}) > 1:
-        raise DataError("a row is a sequence in some files, and an event in others")
     texts = [
         pl.col(role).cast(pl.List(pl.String) if dtype == pl.List else pl.String)
         for role, dtype in first.frame.schema.items()

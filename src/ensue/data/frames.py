@@ -26,14 +26,19 @@ _SAMPLE = 1000  # rows
 def from_frame(
     frame: Any, alphabet: Iterable[Label] | None, ends: bool | None, like: Any, **options: Any
 ) -> Sequences:
-    if not is_table(frame):
-        raise DataError(
-            f"from_frame takes a pandas, Polars or Arrow table, not a {type(frame).__name__}"
-        )
     for name in FILE_OPTIONS:
         if options.get(name) is not None:
             raise SettingError(f"{name}= applies only to files")
-    recipe, account = Recipe.of(like, **options), Account()
+    log, recipe = read_frame(frame, Recipe.of(like, **options), account := Account())
+    return prepare(log, recipe, account, recipe.wants_ends(ends, like), alphabet)
+
+
+def read_frame(frame: Any, recipe: Recipe, account: Account) -> tuple[Sequences, Recipe]:
+    """The sequences before they are prepared, and the recipe with the columns found."""
+    if not is_table(frame) or hasattr(frame, "to_delayed"):
+        raise DataError(
+            f"from_frame takes a pandas, Polars or Arrow table, not a {type(frame).__name__}"
+        )
     if not hasattr(frame, "iloc"):
         frame = frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)
     elif named := [name for name in frame.index.names if name and name not in frame.columns]:
@@ -51,7 +56,7 @@ def from_frame(
         log = assemble(columns, np.array([0, len(rows)]), factorize, recipe, account)
     except RowError as error:
         raise DataError(f"row {rows[error.row]} (counted from 0) {error}") from None
-    return prepare(log, recipe, account, recipe.wants_ends(ends, like), alphabet)
+    return log, recipe
 
 
 def _used_rows(frame: Any, roles: Roles, recipe: Recipe, account: Account) -> Integers:

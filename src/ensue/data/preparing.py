@@ -22,9 +22,7 @@ def prepare(
     log: Sequences, recipe: Recipe, account: Account, ends: bool, alphabet: Iterable[Label] | None
 ) -> Sequences:
     """Apply the recipe, and leave it and the account with the result."""
-    for name in "session_gap", "idle":
-        if getattr(recipe, name) is not None and log.times is None:
-            raise DataError(f"{option(name)} needs times; name their column with {option('time')}")
+    check_times(log, recipe)
     doubts.review(log, recipe, account)
     if recipe.session_gap is not None:
         log = _in_sessions(log, recipe.session_gap, account)
@@ -39,25 +37,42 @@ def prepare(
     return log
 
 
+def check_times(log: Sequences, recipe: Recipe) -> None:
+    for name in "session_gap", "idle":
+        if getattr(recipe, name) is not None and log.times is None:
+            raise DataError(f"{option(name)} needs times; name their column with {option('time')}")
+
+
+def after_pauses(log: Sequences, gap: float) -> Array:
+    """The places that come more than `gap` after the one before."""
+    assert log.times is not None
+    # Seconds since 1970 are exact only to a fraction of a microsecond.
+    return np.flatnonzero(np.diff(log.times) > gap + np.spacing(np.abs(log.times[1:]))) + 1
+
+
+def ends_case(log: Sequences, recipe: Recipe) -> Array:
+    """For each code, and then for a gap: whether a sequence that stops at it is over."""
+    if recipe.final is None:
+        return np.full(len(log.alphabet) + 1, recipe.idle is None)
+    codes = set(map(replace(log.alphabet, closed=False).code, recipe.final)) - {len(log.alphabet)}
+    return np.isin(np.arange(len(log.alphabet) + 1), list(codes))
+
+
 def simplified(log: Sequences, recipe: Recipe, account: Account) -> Sequences:
     """With rare labels pooled and repeats merged, if the recipe says so."""
     if recipe.min_count is not None or recipe.keep is not None:
-        log = _pooled(log, recipe, account)
+        log = pooled(log, recipe, account)
     if recipe.merge_repeats:
-        is_new = np.diff(log.codes, prepend=GAP) != 0
-        is_new[log.offsets[:-1][np.diff(log.offsets) > 0]] = True
-        log = log.where(is_new | (log.codes == GAP))
-        account.changes.append(f"merged {counted(len(is_new) - len(log.codes), 'repeat')}")
+        repeats = log.is_repeat()
+        log = log.where(~repeats)
+        account.changes.append(f"merged {counted(int(repeats.sum()), 'repeat')}")
     return log
 
 
 def _in_sessions(log: Sequences, gap: float, account: Account) -> Sequences:
     """A session is named after its sequence, and numbered: "ann#2"."""
-    assert log.times is not None
-    # Seconds since 1970 are exact only to a fraction of a microsecond.
-    after_pauses = np.flatnonzero(np.diff(log.times) > gap + np.spacing(np.abs(log.times[1:]))) + 1
     sessions = Sequences(log)
-    sessions.offsets = np.union1d(log.offsets, after_pauses)
+    sessions.offsets = np.union1d(log.offsets, after_pauses(log, gap))
     if log.names is not None:
         sequence = owners(log.offsets)[sessions.offsets[:-1]]
         numbers = np.arange(len(sequence)) - np.searchsorted(sequence, sequence) + 1
@@ -76,14 +91,10 @@ def _finished(log: Sequences, recipe: Recipe, account: Account) -> Array:
         return np.ones(len(log), bool)
     filled = np.flatnonzero(np.diff(log.offsets))
     lasts, is_finished = log.offsets[filled + 1] - 1, np.zeros(len(log), bool)
-    if recipe.final is not None:
-        known = replace(log.alphabet, closed=False)
-        finals = [known.code(label) for label in recipe.final]
-        is_finished[filled] = np.isin(log.codes[lasts], finals)
-        if absent := [
-            f for f, code in zip(recipe.final, finals, strict=True) if code == len(known)
-        ]:
-            account.warnings.append(f"the final label {absent[0]!r:.60} does not occur")
+    is_final = ends_case(log, recipe)
+    is_finished[filled] = is_final[log.codes[lasts]]
+    if recipe.final and not is_final.any():
+        account.warnings.append(f"no final label occurs, such as {recipe.final[0]!r:.60}")
     if recipe.idle is not None and log.times is not None and len(lasts):
         is_finished[filled] |= log.times.max() - log.times[lasts] > recipe.idle
     n_open = int(np.count_nonzero(~is_finished))
@@ -91,7 +102,7 @@ def _finished(log: Sequences, recipe: Recipe, account: Account) -> Array:
     return is_finished
 
 
-def _pooled(log: Sequences, recipe: Recipe, account: Account) -> Sequences:
+def pooled(log: Sequences, recipe: Recipe, account: Account) -> Sequences:
     """All labels become text, as `OTHER` is. The recipe learns which to keep."""
     labels = log.alphabet.labels
     counts = np.bincount(log.codes[log.codes != GAP], minlength=len(labels))[: len(labels)]
@@ -104,12 +115,12 @@ def _pooled(log: Sequences, recipe: Recipe, account: Account) -> Sequences:
     kept = {known.code(label): str(label) for label in recipe.keep or ()}
     names = [kept.get(code, OTHER) for code in range(len(labels))]
     is_kept = np.isin(np.arange(len(labels)), list(kept))
-    pooled = Sequences(log)
-    pooled.codes, pooled.alphabet = relabel(log.codes.copy(), names + [END] * log.alphabet.ends)
+    result = Sequences(log)
+    result.codes, result.alphabet = relabel(log.codes.copy(), names + [END] * log.alphabet.ends)
     account.changes.append(
         f"pooled {counted(int(counts[~is_kept].sum()), 'event')} "
         f"of {counted(int(np.count_nonzero(~is_kept)), 'label')} as {OTHER!r}"
     )
     if 2 * counts[~is_kept].sum() > counts.sum():
         account.warnings.append(f"most events are rare or new, and were pooled as {OTHER!r}")
-    return pooled
+    return result

@@ -167,6 +167,12 @@ class Sequences:
             alone.names = None if self.names is None else self.names[number : number + 1]
             yield alone
 
+    def is_repeat(self) -> Array:
+        """For each code, whether it is the same event as the one before it."""
+        repeats = (np.diff(self.codes, prepend=GAP) == 0) & (self.codes != GAP)
+        repeats[self.offsets[:-1][np.diff(self.offsets) > 0]] = False
+        return repeats
+
     def where(self, is_kept: Array) -> "Sequences":
         """The same sequences, with only the codes that a flat mask keeps."""
         return self._select(is_kept, running_total(is_kept)[self.offsets])

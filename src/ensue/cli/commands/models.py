@@ -15,27 +15,51 @@ from ensue.models import KINDS
 if TYPE_CHECKING:
     from ensue.models.base import Model
 
+_USUAL_ORDERS = {"chain": 1, "max": 3, "mtd": 3}  # of the models that fit from counts
+
 
 def fit(
-    files: list[str], output: str, reading: Reading, kind: str, style: str, **settings: Any
+    files: list[str],
+    output: str,
+    reading: Reading,
+    kind: str,
+    style: str,
+    in_memory: bool,
+    scheduler: str | None,
+    workers: int | None,
+    **settings: Any,
 ) -> None:
     from concurrent.futures import ThreadPoolExecutor
 
     inputs.check_output(output, files)
-    with working("reading"), ThreadPoolExecutor(1) as reader:
-        pending = reader.submit(ensue.read, files, **reading)
+    is_spread, order = bool(scheduler or workers is not None), settings["order"]
+    if is_spread and (in_memory or kind not in _USUAL_ORDERS):
+        raise SettingError(
+            "a cluster adds up counts, and blend and amm learn event by event; use --model chain, "
+            "max or mtd without --in-memory, or in Python ensue.fit_each"
+        )
+    with (
+        inputs.cluster(scheduler, workers) as client,
+        working("reading"),
+        ThreadPoolExecutor(1) as reader,
+    ):
+        if in_memory or kind not in _USUAL_ORDERS:
+            pending: Any = reader.submit(ensue.read, files, **reading)
+        else:
+            order = _USUAL_ORDERS[kind] if order is None else order
+            pending = reader.submit(lambda: ensue.count(files, order, client=client, **reading))
         model = _configured(kind, settings)
         if not pending.done():
             model.fit([0, 1, 0])  # loads the kernels meanwhile
-        log = pending.result()
-    inputs.note_account(log)
-    with working(f"fitting {log.n_events:,} events"):
-        model.fit(log)
+        data = pending.result()
+    inputs.note_account(data)
+    with working(f"fitting {data.account.events:,} events"):
+        model.fit(data)
     with working("saving"), cleaning_up_if_interrupted():
         model.save(output)
     if not getattr(model, "converged_", True):
         note("the fit did not converge; raise --max-iter")
-    facts = {"sequences": len(log), "events": log.n_events, "saved_to": output}
+    facts = {"sequences": data.account.sequences, "events": data.account.events, "saved_to": output}
     Printer((), style).facts(_summary(model) | facts)
 
 

@@ -6,14 +6,15 @@ import gzip
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import polars as pl
 
 from ensue.data.account import Account
 from ensue.data.formats import delimited
-from ensue.data.formats.content import Content, as_utf8, opened
+from ensue.data.formats.content import OLD_EXCEL, PARQUET, ZIP, Content, as_utf8
 from ensue.data.formats.table import Table, lines_of
 from ensue.data.recipe import Recipe
 from ensue.errors import DataError
@@ -27,19 +28,25 @@ _JSON = re.compile(
 _DAMAGE = (pl.exceptions.PolarsError, csv.Error, EOFError, zlib.error, gzip.BadGzipFile)
 
 
-def with_table(path: str, recipe: Recipe, account: Account, work: Callable[..., Result]) -> Result:
+def with_table(
+    content: Content, recipe: Recipe, account: Account, work: Callable[..., Result]
+) -> Result:
     """Call `work(table, account=...)` on a file. Tables are lazy, so faults show only in there."""
+    table = _table(content, recipe, account)
+    if table.reread is None:
+        return work(table, account=account)
+    before = copy.deepcopy(vars(account))
     try:
-        content = opened(path)
-        table = _table(content, recipe, account)
-        if table.reread is None:
-            return work(table, account=account)
-        before = copy.deepcopy(vars(account))
-        try:
-            return work(table, account=account)
-        except pl.exceptions.ComputeError:
-            vars(account).update(before)
-            return work(table.reread(), account=account)
+        return work(table, account=account)
+    except pl.exceptions.ComputeError:
+        vars(account).update(before)
+        return work(table.reread(), account=account)
+
+
+@contextmanager
+def blaming(path: str) -> Iterator[None]:
+    try:
+        yield
     except DataError as error:
         raise DataError(f"{path}: {error}") from None
     except (*_DAMAGE, zipfile.BadZipFile) as error:
@@ -49,12 +56,19 @@ def with_table(path: str, recipe: Recipe, account: Account, work: Callable[..., 
         ) from None
 
 
+def is_made_of_lines(start: bytes, recipe: Recipe) -> bool:
+    """Whether a file that starts so can be cut at any line feed outside quotes."""
+    is_xml = _XML.match(start.removeprefix(b"\xef\xbb\xbf")) and recipe.shape is None
+    is_binary = start.startswith((PARQUET, ZIP, OLD_EXCEL)) or b"\0" in start[:100]
+    return not (is_xml or is_binary or (b"\r" in start and b"\n" not in start))
+
+
 def _table(content: Content, recipe: Recipe, account: Account) -> Table:
     start = content.start(8)
-    if start.startswith(b"PAR1"):
+    if start.startswith(PARQUET):
         rows = pl.scan_parquet(content.source, glob=False)
         return Table(content.path, rows.collect_schema().names(), rows, unit="row")
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if start.startswith((ZIP, OLD_EXCEL)):
         from ensue.data.formats.workbook import read_workbook
 
         return read_workbook(content, recipe, account)

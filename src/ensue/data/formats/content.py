@@ -15,6 +15,7 @@ from ensue.errors import DataError
 
 MAX_LINE = 128 << 20  # bytes
 MAX_NESTING = 64
+GZIP, PARQUET, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _BLOCK = 1 << 20
 
 
@@ -41,7 +42,7 @@ def opened(path: str) -> Content:
     elif not Path(path).is_file():
         source = Path(path).read_bytes()  # a pipe can be read only once
     content = Content(path, source)
-    if content.start(2) != b"\x1f\x8b":
+    if content.start(2) != GZIP:
         return content
     with content.open() as file, gzip.open(file) as plain:
         return Content(path, b"".join(_blocks(plain)))

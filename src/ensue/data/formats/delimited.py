@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,7 +17,7 @@ from ensue.data.account import Account
 from ensue.data.columns import fold, wanted_names
 from ensue.data.formats.content import MAX_LINE, Content
 from ensue.data.formats.layout import ROWS_SEEN, Layout, Row, find_layout
-from ensue.data.formats.table import Table
+from ensue.data.formats.table import Head, Table
 from ensue.data.recipe import Recipe, option
 from ensue.errors import DataError
 
@@ -41,12 +42,14 @@ def read_delimited(content: Content, recipe: Recipe, account: Account) -> Table:
     )
     if len(layout.header) > MAX_COLUMNS:
         raise DataError(f"it has over {MAX_COLUMNS:,} columns; for long rows, use shape='lines'")
+    first = lines[layout.header_row] if layout.header_row >= 0 else 0
+    head = Head(first or 1, first + "".join(layout.header).count("\n"), separator)
     reread = partial(_read_slowly, content, separator, layout)
     # Polars would misread a lone carriage return, and quotes that have spaces before them.
     unquoted = re.sub(r'"[^"]*"', '"', start)
     is_irregular = re.search(rf'\r[^\n]|{re.escape(separator)} +"|^ +"', unquoted, re.MULTILINE)
     if is_irregular or len(rows) == layout.first_row or layout.header_row < 0:
-        return reread()
+        return replace(reread(), head=head)
     cells = pl.scan_csv(
         content.source,
         separator=separator,
@@ -58,7 +61,16 @@ def read_delimited(content: Content, recipe: Recipe, account: Account) -> Table:
     place = partial(_lines, cells, lines[layout.first_row])
     quoting = separator if content.has_quotes else None
     table = Table(
-        content.path, layout.header, cells, place, "line", True, layout.aliases, quoting, reread
+        content.path,
+        layout.header,
+        cells,
+        place,
+        "line",
+        True,
+        layout.aliases,
+        quoting,
+        head,
+        reread=reread,
     )
     # For the first rows, Polars would read far ahead.
     table.sample = _frame(rows[layout.first_row :], len(layout.header))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,14 @@ PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\x1a\u200b\
 _SAMPLE = 1000  # rows
 
 
+class Head(NamedTuple):
+    """What a later piece of a CSV file needs to know of its header."""
+
+    first_line: int
+    last_line: int  # less than the first if there is none
+    separator: str
+
+
 @dataclass
 class Table:
     path: str
@@ -28,6 +36,8 @@ class Table:
     is_text: bool = False  # whether people or spreadsheets may have laid it out
     aliases: dict[str, int] = field(default_factory=dict)  # names from further rows of the header
     quoting: str | None = None  # the separator, if it is CSV that has quotes
+    head: Head | None = None
+    is_last: bool = True  # whether the file ends with it
     reread: Callable[[], "Table"] | None = None  # slowly, for a file that Polars cannot parse
 
     @cached_property

@@ -1,0 +1,51 @@
+"""`count`: from any source to `Counts`."""
+
+import os
+from typing import Any
+
+from ensue.counts.counts import MAX_ORDER, Counts
+from ensue.data.encoding import is_table
+from ensue.data.sequences import Sequences, names_a_file
+from ensue.errors import SettingError, whole_number
+
+
+def count(data: Any, order: int = 1, *, client: Any = None, **options: Any) -> Counts:
+    """Count the windows of sequences, of a table, or of files. The keywords are those of `read`.
+
+    A string alone is a path. A list of strings is paths if they all end as data files do, or if
+    a column is named, and otherwise a sequence. Large files are counted in chunks of
+    `chunk_size` bytes; with a Dask `client`, on its workers, as is a Dask frame.
+
+    >>> count(["a", "b", "a", "b"], order=1).to_dict()
+    {((), 'a'): 1, (('a',), 'b'): 2, (('b',), 'a'): 1}
+    """
+    whole_number("order", order, 0, MAX_ORDER)
+    options = {name: value for name, value in options.items() if value is not None}
+    if client is not None:
+        from ensue.counts.cluster import count_on
+
+        return count_on(client, data, order, **options)
+    if hasattr(data, "to_delayed"):
+        raise SettingError("a Dask frame needs client=")
+    if is_table(data):
+        return Counts.from_sequences(Sequences.from_frame(data, **options), order)
+    if options.keys() & {
+        "symbol",
+        "sequence",
+        "time",
+        "shape",
+        "like",
+        "chunk_size",
+    } or _names_files(data):
+        from ensue.counts.streaming import count_files
+
+        return count_files(data, order, **options)
+    if others := sorted(options.keys() - {"alphabet", "ends"}):
+        raise SettingError(f"{others[0]}= applies only to tables and files")
+    return Counts.from_sequences(Sequences(data, **options), order)
+
+
+def _names_files(data: Any) -> bool:
+    if isinstance(data, list | tuple) and data:
+        return all(map(names_a_file, data))
+    return isinstance(data, str | os.PathLike)

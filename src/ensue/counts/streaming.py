@@ -1,0 +1,113 @@
+"""Count files a chunk at a time, in memory that does not grow with the events."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ensue.counts.counts import Counts, summed
+from ensue.counts.stitching import Stitcher
+from ensue.data.account import Account
+from ensue.data.alphabet import GAP, Label
+from ensue.data.doubts import review_labels
+from ensue.data.files import Chunk, as_paths, read_chunk
+from ensue.data.pieces import Piece, pieces_of, size_of
+from ensue.data.preparing import check_times, ends_case, pooled, prepare
+from ensue.data.recipe import Recipe, option
+from ensue.data.sequences import Sequences
+from ensue.errors import DataError, SettingError, whole_number
+
+WHOLE = 256 << 20  # bytes of input that are read at once, and so can be sorted
+CHUNK = 32 << 20
+
+
+def count_files(
+    files: Any,
+    order: int,
+    chunk_size: int | None = None,
+    alphabet: Iterable[Label] | None = None,
+    ends: bool | None = None,
+    like: Any = None,
+    **options: Any,
+) -> Counts:
+    paths, recipe, account = as_paths(files), Recipe.of(like, **options), Account()
+    ends = recipe.wants_ends(ends, like)
+    if chunk_size is None:
+        chunk_size = WHOLE if sum(map(size_of, paths)) <= WHOLE else CHUNK
+    chunk_size = whole_number("chunk_size", chunk_size, 1)
+    pieces = (piece for path in paths for piece in pieces_of(path, recipe, chunk_size))
+    groups = grouped(pieces, chunk_size)
+    ahead = list(itertools.islice(groups, 2))
+    if len(ahead) == 1:
+        whole, recipe = read_chunk(ahead[0], recipe, account).required()
+        return Counts.from_sequences(prepare(whole, recipe, account, ends, alphabet), order)
+    check_is_local(recipe)
+    if recipe.idle is not None and recipe.session_gap is not None:
+        raise SettingError(f"{option('idle')} with {option('session_gap')} {_NEEDS_ALL}")
+    alphabet = None if alphabet is None else list(alphabet)
+    closed = None if alphabet is None else Sequences([], alphabet, ends).alphabet
+    stitcher, parts, first = Stitcher(order, recipe, ends, closed), list[Counts](), None
+    for group in itertools.chain((ahead.pop(0) for _ in range(2)), groups):
+        chunk = read_chunk(group, recipe, account, first)
+        if (log := chunk.log) is None:
+            continue
+        first, recipe = (
+            first or chunk._replace(log=None),
+            replace(recipe, habits=chunk.recipe.habits),
+        )
+        account.gaps += int(np.count_nonzero(log.codes == GAP))
+        if chunk.has_whole_rows:
+            account.sequences += len(log)
+            log = prepare(log, chunk.recipe, Account(is_quiet=True), ends, alphabet)
+            parts.append(Counts.from_sequences(log, order))
+        else:
+            parts += _stitched(stitcher, log, chunk)
+        # Adding up only once the rest has outgrown the total keeps the work linear.
+        if sum(len(part.windows.counts) for part in parts) > 1.5 * len(parts[0].windows.counts):
+            parts = [summed(parts)]
+    if first is None:
+        raise DataError("there are no events: the table has no rows")
+    account.sequences += stitcher.n_sequences
+    return with_account(
+        summed(parts + stitcher.finish()), replace(first.recipe, habits=recipe.habits), account
+    )
+
+
+def with_account(counts: Counts, recipe: Recipe, account: Account) -> Counts:
+    account.events, account.symbols = counts.n_events, len(counts.alphabet)
+    review_labels(counts.alphabet, account)
+    account.warnings = list(dict.fromkeys(account.warnings))
+    account.announce()
+    return replace(counts, columns=recipe.to_remember(), account=account)
+
+
+def check_is_local(recipe: Recipe) -> None:
+    """Refuse the options that look at all of the data before they touch any."""
+    for name in "min_count", "discretize", "cuts", "newest_first":
+        if getattr(recipe, name):
+            raise SettingError(f"{option(name)} {_NEEDS_ALL}")
+
+
+def grouped(pieces: Iterable[Piece], most: int) -> Iterator[list[Piece]]:
+    """Small files are read together."""
+    group, size = list[Piece](), 0
+    for piece in pieces:
+        if group and (size + piece.size > most or not group[-1].is_last):
+            yield group
+            group, size = [], 0
+        group.append(piece)
+        size += piece.size
+    yield group
+
+
+_NEEDS_ALL = "needs all of the input at once; read it with ensue.read (--in-memory)"
+
+
+def _stitched(stitcher: Stitcher, log: Sequences, chunk: Chunk) -> list[Counts]:
+    check_times(log, chunk.recipe)
+    is_final = ends_case(log, chunk.recipe)[log.codes]
+    if chunk.recipe.keep is not None:
+        log = pooled(log, chunk.recipe, Account())
+    return stitcher.add(log, chunk.names, is_final)
