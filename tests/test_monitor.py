@@ -60,6 +60,23 @@ def test_odd_steps_ends_and_counts_are_caught_and_named():
     assert new[1:4] == ("step", 2, "crash")
 
 
+def test_one_rare_normal_sequence_does_not_blind_it():
+    rare = ["begin", *["open"] * 5, "work", *["close"] * 5, "report", "finish"]
+    monitor = Monitor().fit([*jobs(1200), rare])
+    assert monitor.flag(
+        [list("xyz"), ["begin", "open", "crash", "close", "report", "finish"]]
+    ).all()
+    assert monitor.flag([]).tolist() == []
+
+
+def test_length_alone_is_no_odd_mix():
+    random = np.random.default_rng(0)
+    normal = [random.integers(3, size=n) for n in random.geometric(1 / 15, 2000)]
+    assert (
+        not Monitor(MarkovChain(), 0.01).fit(normal).flag(random.integers(3, size=(50, 1000))).any()
+    )
+
+
 def test_an_open_case_is_not_flagged_for_being_unfinished():
     cases = Sequences([["begin", "open"], ["begin", "open"]]).with_ends(np.array([False, True]))
     assert Monitor(MarkovChain()).fit(jobs(1200)).flag(cases).tolist() == [False, True]

@@ -167,6 +167,10 @@ def test_time_left_allows_for_the_wait_and_survives_a_save(model):
     for hours, expected in (0, 3), (0.5, 2.5), (2, 8):
         left = outlook.time_left(["ask"], waited=3600 * hours, quantiles=[0.5])
         assert left.quantiles[0.5] == pytest.approx(3600 * expected)
+    assert outlook.outcomes(["ask"], waited="2h")["deny"] > 0.8
+    assert outlook.outcomes(["ask"], until="pay")[END] == pytest.approx(0.25, abs=0.05)
+    assert outlook.time_left(["ask", "deny"], waited="30d").mean == 0
+    assert sum(outlook.outcomes(["typo"]).values()) == pytest.approx(1)
     assert outlook.time_left(["ask"], waited=10**6).mean == pytest.approx(10**6, rel=0.1)
 
 

@@ -8,6 +8,7 @@ import time
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import ensue
@@ -92,6 +93,41 @@ def test_a_checkpoint_goes_on_as_if_nothing_had_happened(fault):
     assert alarms + feed(second, log) == feed(Watcher(healthy_model()), log)
 
 
+def test_a_replay_skips_what_was_covered_and_nothing_else():
+    model = MarkovChain().fit(Sequences([list("abc")] * 500, ends=True))
+    first, second = Watcher(model), Watcher(model)
+    events = [("a", 1), ("x", 2), ("c", 3), (END, None), ("a", 4), ("b", 5)]
+    assert [len(first.observe(symbol, time=at)) for symbol, at in events] == [0, 1, 0, 0, 0, 0]
+    first.save("state")
+    second.resume("state")
+    alarms = [second.observe(symbol, time=at) for symbol, at in [*events, ("y", 5), ("z", 6)]]
+    assert [alarm.symbol for each in alarms for alarm in each] == ["y", "z"]
+
+
+def test_joining_a_running_robot_is_no_alarm():
+    log = foraging_robot(3000, seed=3).log
+    assert [
+        a for n in range(0, 2800, 37) for a in feed(Watcher(healthy_model()), log, slice(n, n + 99))
+    ] == []
+
+
+def test_a_repeat_that_never_happened_is_an_unlikely_step_and_a_wrong_clock_heals():
+    log = Sequences([list("ab") * 500])
+    log.times = np.arange(1000.0)
+    watcher = Watcher(MarkovChain().fit(log))
+    alarms = [
+        a
+        for symbol, at in [("a", 0), ("b", 1), ("b", 1.5)]
+        for a in watcher.observe(symbol, time=at)
+    ]
+    assert [alarm.kind for alarm in alarms] == ["unlikely_step"]
+    watcher.observe("a", time=10**9)
+    for moment in 3, 4:
+        with pytest.raises(ensue.EnsueError, match="before"):
+            watcher.observe("b", time=moment)
+    assert watcher.observe("b", time=5) + watcher.observe("a", time=6) == []
+
+
 def test_it_scores_before_it_learns_and_by_default_does_not_learn():
     for learn in False, True:
         model = MarkovChain().fit(list("ab" * 50))
@@ -103,10 +139,11 @@ def test_it_scores_before_it_learns_and_by_default_does_not_learn():
 
 def test_memory_is_bounded():
     watcher = Watcher(healthy_model(), max_robots=5)
+    assert LineReader(Recipe(), ["go"]).read(b"go,5") == ("go", None, 5)
     for number in range(3000):
         watcher.observe(f"label {number}", robot=min(number, 50))
     watcher.save("state")
-    assert Path("state").stat().st_size < 5000
+    assert Path("state").stat().st_size < 6000
 
 
 @pytest.mark.parametrize(

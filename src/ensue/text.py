@@ -71,3 +71,13 @@ def counted(number: int, noun: str) -> str:
 def printable(line: str) -> str:
     """Text with its control characters escaped, so that a label cannot steer the terminal."""
     return line if line.isprintable() else repr(line)[1:-1]
+
+
+def spell_time(seconds: float) -> str:
+    if not 0 < seconds < float("inf"):
+        return f"{seconds:g}"
+    units = [("days", 86_400), ("h", 3600), ("min", 60), ("s", 1)]
+    unit, size = next(((u, n) for u, n in units if seconds >= 0.9995 * n), ("ms", 0.001))
+    return f"{float(f'{seconds / size:.3g}'):,g} {unit}".replace(
+        "1 days", "1 day", seconds < 86_900
+    )

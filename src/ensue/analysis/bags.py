@@ -17,7 +17,7 @@ class Bags:
     """Distances are squared Hellinger distances, so a longer sequence is no farther for that."""
 
     def __init__(self, normal: Sequences) -> None:
-        self.alphabet = Alphabet(normal.alphabet.labels, normal.alphabet.ends)
+        self.alphabet = Alphabet(normal.alphabet.labels)
         counts = self.counts(normal)
         firsts, places = _distinct(counts)
         self.kept = counts[firsts[np.argsort(-np.bincount(places), kind="stable")[:_MOST_BAGS]]]
@@ -25,7 +25,8 @@ class Bags:
 
     def counts(self, log: Sequences) -> Any:
         """A sparse row for each sequence. New symbols share the last column."""
-        codes = self.alphabet.recoding(log.alphabet)[log.codes]
+        recoding = self.alphabet.recoding(Alphabet(log.alphabet.labels))
+        codes = np.append(recoding, GAP)[log.codes]  # END's share would tell the length
         cells = owners(log.offsets)[codes != GAP], codes[codes != GAP]
         shape = len(log), len(self.alphabet) + 1
         return sparse.csr_array((np.ones(len(cells[0])), cells), shape)
@@ -43,7 +44,7 @@ class Bags:
 
         found = zip(*in_parallel(search, spans(len(firsts), 200)), strict=True)
         distances, bags = map(np.concatenate, found)
-        return distances.round(9)[places], bags[places]
+        return distances.round(9)[places] * (counts.sum(axis=1) > 0), bags[places]
 
 
 def _roots(counts: Any) -> Any:

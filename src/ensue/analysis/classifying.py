@@ -33,8 +33,12 @@ def classify(
         raise SettingError("models must be a dict from names to fitted models")
     if len(ends := {fitted(model).alphabet.ends for model in models.values()}) > 1:
         raise DataError("only some of the models have ends; fit them all with the same ends=")
-    if priors is not None and (priors.keys() != models.keys() or not any(priors.values())):
-        raise SettingError("priors must give a probability for each of the models")
+    if priors is not None and (
+        not isinstance(priors, Mapping)
+        or priors.keys() != models.keys()
+        or not any(priors.values())
+    ):
+        raise SettingError("priors must be a dict with a probability for each of the models")
     weights = [fraction("a prior", priors[name]) if priors else 1.0 for name in models]
     log = data if isinstance(data, Sequences) else Sequences(data, ends=ends.pop())
     n_labels = len(reduce(Alphabet.union, map(_opened, models.values())))

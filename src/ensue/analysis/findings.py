@@ -44,9 +44,13 @@ def odd_counts(bags: Bags, log: Sequences) -> Facts:
     usual = bags.kept[bags.nearest(counts)[1]]
     for row, events in enumerate(log):
         ours, theirs = counts[[row]].toarray()[0], usual[[row]].toarray()[0]
-        gaps = np.abs(np.sqrt(ours / max(ours.sum(), 1)) - np.sqrt(theirs / theirs.sum()))
+        gaps = np.abs(np.sqrt(ours / max(ours.sum(), 1)) - np.sqrt(theirs / max(theirs.sum(), 1)))
         code = int((gaps + (ours != theirs)).argmax())
-        places = [n for n, label in enumerate(events) if bags.alphabet.code(label) == code]
+        places = [
+            n
+            for n, label in enumerate(events)
+            if label is not END and bags.alphabet.code(label) == code
+        ]
         symbol = labels[code] if code < len(labels) else events[places[0]]
         n_usual = int(theirs[code])
         reason = (

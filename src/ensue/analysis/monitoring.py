@@ -10,6 +10,7 @@ import numpy as np
 from ensue.analysis.bags import Bags
 from ensue.analysis.findings import Finding, odd_counts, odd_ends, odd_steps
 from ensue.arrays import Array, Floats
+from ensue.data.recipe import option
 from ensue.data.sequences import Sequences
 from ensue.errors import DataError, NotFittedError, SettingError, fraction, whole_number
 from ensue.models.base import Model
@@ -19,6 +20,7 @@ from ensue.models.settings import Configurable
 STEP, ENDING, COUNTS = range(3)  # the three checks
 _FOLDS = 5
 _TAIL = 0.05  # the share of normal sequences whose spread gives a check its scale
+_LEAST_SPREADS = np.array([1, 1, 0.001])  # bits, bits and distance; else a lone oddity is infinite
 _IMPOSSIBLE = 1000.0  # bits
 
 
@@ -63,7 +65,7 @@ class Monitor(Configurable):
         self._bags, self.model_ = Bags(log), model._blank_like().fit(log)
         self._floors = np.quantile(checks, 1 - _TAIL, axis=0)
         excess = (checks - self._floors).clip(0)
-        self._spreads = excess.sum(axis=0)
+        self._spreads = excess.sum(axis=0) + _TAIL * len(log) * _LEAST_SPREADS
         # A new sequence has no part in the scale, so these leave their own out too.
         self._normal = np.sort(self._scaled(checks, excess).max(axis=1))
         self._warn_if_few()
@@ -114,7 +116,7 @@ class Monitor(Configurable):
         return self._scaled(_checks(self.model_, self._bags, log, self._usual_length), 0)
 
     def _scaled(self, checks: Floats, own: Any) -> Floats:
-        return (checks - self._floors) / (self._spreads - own + 1e-6)
+        return (checks - self._floors) / (self._spreads - own)
 
     def _p_values(self, oddness: Floats) -> Floats:
         n_odder = len(self._normal) - np.searchsorted(
@@ -123,19 +125,24 @@ class Monitor(Configurable):
         return (n_odder + 1) / (len(self._normal) + 1)
 
     def _warn_if_few(self) -> None:
-        if self.least_p_value_ > self.false_alarms:
-            needed = f"{math.ceil(1 / self.false_alarms) - 1:,}" if self.false_alarms else "endless"
-            warnings.warn(
-                f"{len(self._normal):,} normal sequences are too few to promise false_alarms="
-                f"{self.false_alarms:g}, so nothing is flagged; give {needed}, "
-                f"or allow {1.01 * self.least_p_value_:.3g}",
-                stacklevel=3,
-            )
+        if problem := too_few(len(self._calibration()), self.false_alarms):
+            warnings.warn(f"{problem}. Until then nothing is flagged", stacklevel=3)
+
+
+def too_few(n_normal: int, false_alarms: float) -> str | None:
+    """Why so many normal sequences cannot promise a rate, if they cannot."""
+    if fraction("false_alarms", false_alarms) >= 1 / (n_normal + 1):
+        return None
+    more = f"give {math.ceil(1 / false_alarms) - 1:,}, or " if false_alarms else ""
+    return (
+        f"{n_normal:,} normal sequences are too few to promise a rate of {false_alarms:g}; "
+        f"{more}raise {option('false_alarms')} to {1.01 / (n_normal + 1):.3g}"
+    )
 
 
 def _with_ends(data: Any) -> Sequences:
     """Every sequence is taken as finished, unless a read has told those from the open ones."""
-    log = Sequences(data)
+    log = Sequences([[]])[:0] if isinstance(data, list) and not data else Sequences(data)
     return log if log.alphabet.ends else Sequences(log, ends=True)
 
 

@@ -13,14 +13,13 @@ from ensue.data.account import Account
 from ensue.data.alphabet import GAP, Label
 from ensue.data.doubts import review_labels
 from ensue.data.files import Chunk, as_paths, read_chunk
-from ensue.data.pieces import Piece, pieces_of, size_of
+from ensue.data.pieces import WHOLE, Piece, fits_at_once, pieces_of
 from ensue.data.preparing import check_times, ends_case, pooled, prepare
 from ensue.data.recipe import Recipe, option
 from ensue.data.sequences import Sequences
 from ensue.errors import DataError, SettingError, whole_number
 
-WHOLE = 256 << 20  # bytes of input that are read at once, and so can be sorted
-CHUNK = 32 << 20
+CHUNK = 32 << 20  # bytes
 
 
 def count_files(
@@ -35,7 +34,7 @@ def count_files(
     paths, recipe, account = as_paths(files), Recipe.of(like, **options), Account()
     ends = recipe.wants_ends(ends, like)
     if chunk_size is None:
-        chunk_size = WHOLE if sum(map(size_of, paths)) <= WHOLE else CHUNK
+        chunk_size = WHOLE if fits_at_once(paths) else CHUNK
     chunk_size = whole_number("chunk_size", chunk_size, 1)
     pieces = (piece for path in paths for piece in pieces_of(path, recipe, chunk_size))
     groups = grouped(pieces, chunk_size)

@@ -9,7 +9,7 @@ import numpy as np
 from ensue.arrays import Array, Codes
 from ensue.data.alphabet import END, GAP, Alphabet, in_natural_order, of_one_kind, plain
 from ensue.errors import DataError
-from ensue.parallel import in_parallel, spans
+from ensue.parallel import SPAN, in_parallel, spans
 
 Encoded = tuple[Codes, Alphabet]
 
@@ -105,7 +105,9 @@ def _factorize_column(values: Any) -> tuple[Codes, list[Any]]:
         query = column.to_frame().lazy().cast(pl.Categorical(pl.Categories.random()))
         column = query.collect().to_series()  # a query runs on all cores
     if isinstance(column.dtype, pl.Categorical | pl.Enum):
-        used = column.unique().drop_nulls()
+        used, known = column.head(SPAN).unique().drop_nulls(), column.dtype.categories
+        if len(used) < len(known if isinstance(known, pl.Series) else known.to_series()):
+            used = column.unique().drop_nulls()
         numbers = used.to_physical().cast(pl.Int32)
         size = int(numbers.to_numpy().max(initial=0)) + 1
         distinct = pl.Series(dtype=pl.String).clear(size).scatter(numbers, used.cast(pl.String))

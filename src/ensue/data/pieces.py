@@ -21,6 +21,7 @@ from ensue.data.recipe import Recipe
 from ensue.data.shapes import events_of
 from ensue.errors import DataError
 
+WHOLE = 256 << 20  # bytes of input that are read at once, and so can be sorted
 _ROW = 16  # bytes that a row of Parquet counts for
 _UNZIPPED = 8  # times the size of a gzipped file
 _START = 1 << 20
@@ -50,6 +51,10 @@ def size_of(path: str) -> float:
                 _ROW * pl.scan_parquet(content.source, glob=False).select(pl.len()).collect().item()
             )
     return Path(path).stat().st_size * (_UNZIPPED if content.start(2) == GZIP else 1)
+
+
+def fits_at_once(paths: list[str]) -> bool:
+    return sum(map(size_of, paths)) <= WHOLE
 
 
 def pieces_of(path: str, recipe: Recipe, most: int, portable: bool = False) -> Iterator[Piece]:

@@ -84,7 +84,9 @@ class Model(Configurable, ABC):
         A history begins at its sequence's start; open it with None if the past is unknown.
         """
         predictor = self._fitted()
-        states = predictor.states_after(one_history(history))
+        states = predictor.state_after_known(history)
+        if states is None:
+            states = predictor.states_after(one_history(history))
         return predictor.likeliest(states, whole_number("k", k, 1))
 
     def predict(self, histories: Any) -> Array:

@@ -97,6 +97,17 @@ class Predictor:
         symbols = recoding[codes[ragged_range(stops - lengths, lengths)]]
         return self.moved(np.tile(self.start, (len(lengths), 1)), symbols, running_total(lengths))
 
+    def state_after_known(self, history: Any) -> Codes | None:
+        """A short cut for a plain list of the model's own labels."""
+        if type(history) is not list or set(map(type, history)) != {self.alphabet.kind}:
+            return None
+        codes = list(map(self.alphabet.index.get, history))
+        if None in codes:
+            return None
+        return self.moved(
+            self.start[None].copy(), np.array(codes, np.int32), np.array([0, len(codes)])
+        )
+
     def moved(self, states: Codes, symbols: Codes, offsets: Integers) -> Codes:
         """Move each state, in place, past its own run of symbols."""
         self.walker.follow(self.tables, symbols, offsets, states)

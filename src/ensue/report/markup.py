@@ -31,13 +31,3 @@ class Markup(NamedTuple):
 def short(label: object, most: int = _LONGEST) -> str:
     text = printable(str(label))
     return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def spell_time(seconds: float) -> str:
-    units = [("days", 86_400), ("h", 3600), ("min", 60), ("s", 1)]
-    unit, size = next(((u, n) for u, n in units if seconds >= n), ("ms", 0.001))
-    return (
-        f"{float(f'{seconds / size:.3g}'):,g} {'day' if seconds == 86_400 else unit}"
-        if seconds
-        else "0"
-    )

@@ -11,10 +11,11 @@ from ensue.arrays import Array, Floats, owners
 from ensue.counts.timings import entry_times
 from ensue.data.alphabet import GAP
 from ensue.data.sequences import Sequences
-from ensue.errors import DataError, whole_number
+from ensue.errors import DataError, SettingError, whole_number
 from ensue.models.base import Model, fitted
 from ensue.models.mixture.model import MixtureTransition
-from ensue.report.markup import short, spell_time
+from ensue.report.markup import short
+from ensue.text import spell_time
 
 BLUE, GREY = "#35618f", "#a9b4c0"
 _MOST_JUDGED = 50_000  # events, evenly spaced
@@ -35,6 +36,8 @@ _CLOCK_TICKS = [
 
 def comparison(result: Comparison) -> Figure:
     """Bits per held-out event, for the best model of each kind. Those tied for best are dark."""
+    if not isinstance(result, Comparison):
+        raise SettingError("give the result of ensue.compare")
     best = {row["model"].partition(" (")[0]: row for row in reversed(result.rows)}
     rows = [row for row in result.rows if row in best.values() or row["model"] == "chain (order 1)"]
     rows = [row for row in rows if np.isfinite(row["bits"])]
@@ -97,6 +100,8 @@ def dwells(data: Any, most: int = 12) -> Figure:
 
 def lags(source: Any, order: int = 6) -> Figure:
     """The weight of each earlier event in a `MixtureTransition`, which is fitted if need be."""
+    if isinstance(source, Model) and not isinstance(source, MixtureTransition):
+        raise SettingError("give data, or a fitted MixtureTransition")
     model = (
         source if isinstance(source, MixtureTransition) else MixtureTransition(order).fit(source)
     )

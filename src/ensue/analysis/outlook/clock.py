@@ -35,6 +35,9 @@ class Clock:
         """
         if not waited:
             return self.draw(before, after, ages, random), np.ones(len(after))
+        is_over = after == self._end
+        if is_over.mean() > 0.5:  # the wait is then just the silence after the end
+            return np.full(len(after), waited), is_over.astype(float)
         longer = running_total(self._steps.counts * (self._means > waited))
         for known_ages in ages, np.full(len(ages), np.nan):
             starts, stops = self._rows(before, after, known_ages)
@@ -43,7 +46,7 @@ class Clock:
             )
             if (chances := chances * self._lasts(before, after)).any():
                 return self._drawn(longer, starts, stops, random), chances
-        return waited + random.exponential(waited, len(after)), np.ones(len(after))
+        return waited + random.exponential(waited, len(after)), 1.0 - is_over
 
     def _lasts(self, before: Codes, after: Codes) -> Floats:
         """A sequence's first event starts its clock, and `END` comes with its last."""

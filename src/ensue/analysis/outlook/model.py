@@ -11,10 +11,11 @@ from ensue.analysis.outlook.answers import Chances, Estimate, Recurrent, Structu
 from ensue.analysis.outlook.clock import Clock
 from ensue.analysis.outlook.exact import Exact
 from ensue.analysis.outlook.graph import Graph, graph_of
-from ensue.analysis.outlook.simulated import Simulated
+from ensue.analysis.outlook.simulated import Simulated, Wait
 from ensue.arrays import Codes, Floats
 from ensue.data.alphabet import END, GAP, Label
 from ensue.data.examples import one_history
+from ensue.data.recipe import as_duration, option
 from ensue.data.sequences import Sequences, is_sequence
 from ensue.errors import DataError, SettingError, whole_number
 from ensue.models import durations
@@ -47,26 +48,37 @@ class Outlook:
             whole_number("seed", seed, 0),
         )
 
-    def outcomes(self, history: Any = (), until: Any = END) -> Chances:
+    def outcomes(
+        self, history: Any = (), until: Any = END, *, waited: Any = 0, age: Any = None
+    ) -> Chances:
         """How likely each label is to be the last before `END`, or the first of several `until`.
 
-        None stands for never getting there.
+        `END` then stands for ending before any of them, and None for going on for ever.
         """
-        stops, key = self._stops(until), self._key(history)
-        if key[-1] == len(self._alphabet) and until is END:
-            raise DataError("the history ends in a label that is new to the model")
-        return self._chances(*self._solver(key).outcomes(stops))
+        log, stops = one_history(history), self._stops(until)
+        solver = self._after_wait(log, waited, age)
+        found = self._chances(*solver.outcomes(sorted({*stops, self._end or stops[0]})))
+        if stops == [self._end] and self._key(log)[-1] == len(self._alphabet):
+            new = next(label for label in reversed(log[0]) if label is not END)
+            found[new] = max(1 - sum(found.values()), 0)
+        return Chances(sorted(found.items(), key=lambda each: -round(each[1], 12)), found.error)
 
     def steps_left(
-        self, history: Any = (), until: Any = END, quantiles: Iterable[float] = QUANTILES
+        self,
+        history: Any = (),
+        until: Any = END,
+        quantiles: Iterable[float] = QUANTILES,
+        *,
+        waited: Any = 0,
+        age: Any = None,
     ) -> Estimate:
         """The events still to come, up to the first of `until`. `END` itself is not counted.
 
         For a label this is its first-passage time. Without `END` among `until`, a sequence that
         ends is followed by a new one.
         """
-        stops = self._stops(until)
-        found = self._solver(self._key(history)).steps(stops, durations.checked(quantiles))
+        stops, solver = self._stops(until), self._after_wait(one_history(history), waited, age)
+        found = solver.steps(stops, durations.checked(quantiles))
         if stops != [self._end]:
             return found
         fewer = {p: n_steps - 1 for p, n_steps in found.quantiles.items()}
@@ -85,16 +97,8 @@ class Outlook:
 
         `age` is the time from its first event to its last. `Sequences` with times know it.
         """
-        log = one_history(history)
-        key, stops, clock = self._key(log), self._stops(until), self._clock
-        if age is None:
-            age = _age_of(log)
-        if not (so_far := durations.seconds(waited)) >= 0 or durations.seconds(age) < 0:
-            raise SettingError("waited and age must be durations of at least 0")
-        paths = Simulated(self._predictor, key, *self._simulation)
-        return paths.time(
-            stops, clock, durations.seconds(age), so_far, durations.checked(quantiles)
-        )
+        paths = self._timed(one_history(history), waited, age)
+        return paths.time(self._stops(until), durations.checked(quantiles))
 
     def ahead(self, history: Any = (), n: int = 1) -> Chances:
         """The distribution of the nth next event. `END` stands for having ended by then."""
@@ -132,6 +136,15 @@ class Outlook:
             raise DataError("the model knows no durations; fit it on a log that has times")
         return Clock(self._timings.over(self._alphabet))
 
+    def _timed(self, log: Sequences, waited: Any, age: Any) -> Simulated:
+        since = _age_of(log) if age is None else _duration("age", age)
+        wait = Wait(self._clock, _duration("waited", waited), since)
+        return Simulated(self._predictor, self._key(log), *self._simulation, wait)
+
+    def _after_wait(self, log: Sequences, waited: Any, age: Any) -> Exact | Simulated:
+        has_waited = _duration("waited", waited) > 0
+        return self._timed(log, waited, age) if has_waited else self._solver(self._key(log))
+
     def _solver(self, key: Codes) -> Exact | Simulated:
         graph = self._graph
         if graph and graph.node(key) is None:
@@ -152,7 +165,7 @@ class Outlook:
         labels = list(until) if is_sequence(until) else [until]
         if END in labels and self._end is None:
             raise DataError(
-                "the model knows no ends; fit it with ends=True, or give until= a label"
+                f"the model knows no ends; fit it with {option('ends')}, or give {option('until')}"
             )
         codes = sorted(set(map(self._alphabet.code, labels)))
         if not codes or codes[0] == GAP or codes[-1] == len(self._alphabet):
@@ -165,6 +178,10 @@ class Outlook:
             order
         ].tolist()
         return Chances(zip(labels, chances[order].clip(max=1).tolist(), strict=True), error)
+
+
+def _duration(name: str, value: Any) -> float:
+    return as_duration(name, value if isinstance(value, str) else durations.seconds(value))
 
 
 def _age_of(history: Sequences) -> float:

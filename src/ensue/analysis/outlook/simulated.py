@@ -22,14 +22,34 @@ class Stride(NamedTuple):
     after: Codes
 
 
+class Wait(NamedTuple):
+    clock: Clock
+    waited: float  # since the history's last event
+    age: float  # of the sequence at that event, or NaN
+
+
 class Simulated:
     """Has the methods of `Exact`. A path that has not stopped by the horizon counts as endless."""
 
-    def __init__(self, predictor: Predictor, key: Codes, n_paths: int, horizon: int, seed: int):
+    def __init__(
+        self,
+        predictor: Predictor,
+        key: Codes,
+        n_paths: int,
+        horizon: int,
+        seed: int,
+        wait: Wait | None = None,
+    ) -> None:
         self._predictor, self._key, self._seed = predictor, key, seed
         self._n_paths, self._horizon = n_paths, horizon
         self._n_symbols = len(predictor.alphabet)
         self._end = [self._n_symbols - 1] * predictor.alphabet.ends
+        self._wait, self._first_times, self._weights = wait, np.zeros(n_paths), np.ones(n_paths)
+        if wait:  # a long one makes slow first steps likelier, so each path gets a weight
+            _, before, after = next(self._strides([], 1))
+            ages, random = np.full(n_paths, wait.age), np.random.default_rng([seed, 1])
+            drawn = wait.clock.draw_beyond(wait.waited, before, after, ages, random)
+            self._first_times, self._weights = drawn
 
     def ahead(self, n_steps: int) -> tuple[Floats, float]:
         lasts = np.empty(self._n_paths, np.int64)
@@ -50,21 +70,18 @@ class Simulated:
         lengths = np.full(self._n_paths, math.inf)
         for step, stride in enumerate(self._strides(stops, self._horizon), 1):
             lengths[stride.paths[np.isin(stride.after, stops)]] = step
-        return _estimate(lengths, np.ones(self._n_paths), quantiles)
+        return _estimate(lengths, self._weights, quantiles)
 
-    def time(
-        self, stops: list[int], clock: Clock, age: float, waited: float, quantiles: list[float]
-    ) -> Estimate:
-        """A long wait also makes slow first steps likelier, so each path gets a weight."""
-        random = np.random.default_rng([self._seed, 1])
-        spent, is_done = np.zeros(self._n_paths), np.zeros(self._n_paths, bool)
+    def time(self, stops: list[int], quantiles: list[float]) -> Estimate:
+        assert self._wait
+        (clock, waited, age), random = self._wait, np.random.default_rng([self._seed, 2])
+        age = 0 if waited and math.isnan(age) else age  # the wait is then a lower bound on it
+        spent, is_done = self._first_times.copy(), np.zeros(self._n_paths, bool)
         for step, (paths, before, after) in enumerate(self._strides(stops, self._horizon)):
             if step:
                 spent[paths] += clock.draw(before, after, age + spent[paths], random)
-            else:
-                spent, weights = clock.draw_beyond(waited, before, after, age + spent, random)
             is_done[paths] = np.isin(after, stops)
-        return _estimate(np.where(is_done, spent - waited, math.inf), weights, quantiles)
+        return _estimate(np.where(is_done, spent - waited, math.inf), self._weights, quantiles)
 
     def shares(self) -> tuple[Floats, float]:
         """From the second halves of long runs."""
@@ -91,9 +108,10 @@ class Simulated:
                     return
 
     def _frequencies(self, codes: Integers, size: int) -> tuple[Floats, float]:
-        chances = np.bincount(codes, minlength=size) / len(codes)
-        spread = max((chances * (1 - chances)).max(), 1 / len(codes))  # what was not drawn may be
-        return chances, math.sqrt(spread / len(codes))
+        weights = self._weights / self._weights.sum()
+        chances, share = np.bincount(codes, weights, size).astype(float), weights @ weights
+        spread = max((chances * (1 - chances)).max(), share)  # what was not drawn may still be
+        return chances, math.sqrt(spread * share)
 
 
 def _estimate(values: Floats, weights: Floats, quantiles: list[float]) -> Estimate:

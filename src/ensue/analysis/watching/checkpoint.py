@@ -15,7 +15,7 @@ from ensue.data.alphabet import plain
 from ensue.errors import DataError
 
 _KIND = "ensue watch checkpoint, version 1"
-_TIMES = ("held", "entered", "latest")
+_TIMES = ("held", "entered", "latest", "stamp")
 
 
 def write(path: FilePath, robots: Mapping[Hashable, Follower]) -> None:
@@ -24,6 +24,7 @@ def write(path: FilePath, robots: Mapping[Hashable, Follower]) -> None:
             "robot": plain(robot),
             "runs": list(follower.runs),
             **{name: repr(getattr(follower, name)) for name in _TIMES},  # JSON has no NaN
+            "at_stamp": follower.at_stamp,
             "is_whole": follower.is_whole,
             "is_troubled": follower.is_troubled,
             "troubles": list(follower.troubles.items()),
@@ -52,11 +53,12 @@ def read(path: FilePath, norms: Norms) -> dict[Hashable, Follower]:
 def _follower(record: dict[str, Any], norms: Norms) -> Follower:
     follower = Follower(
         deque(([label, int(length)] for label, length in record["runs"]), RUNS_KEPT),
+        at_stamp=list(record["at_stamp"]),
         is_whole=bool(record["is_whole"]),
         is_troubled=bool(record["is_troubled"]),
         troubles={label: list(kinds) for label, kinds in record["troubles"]},
     )
-    follower.held, follower.entered, follower.latest = (float(record[name]) for name in _TIMES)
+    vars(follower).update({name: float(record[name]) for name in _TIMES})
     for label, bets, recent, is_changed in record["regimes"]:
         follower.regimes[label] = Regime(
             {name: float(bets[name]) for name in Regime().bets},

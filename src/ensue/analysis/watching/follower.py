@@ -18,6 +18,8 @@ from ensue.text import counted
 RUNS_KEPT = 64  # from these the model's state is found again, after a restart or a lesson
 MOST_SYMBOLS = 256  # whose regime and troubles one robot remembers
 _UNSEEN = 0.01  # the rarity that suffices for a step that training never had
+_MOST_TROUBLES = 8  # in one episode
+_AMONG_NEW = ""  # which is no label
 _LONGEST_REPLAY = 10_000  # events of one run
 _CHANGES = {
     "exits": "is followed by other symbols",
@@ -38,9 +40,11 @@ class Follower:
 
     runs: deque[list[Any]] = field(default_factory=lambda: deque(maxlen=RUNS_KEPT))  # label, length
     held: float = 0.0  # the bits of staying for as long as this visit has
-    is_whole: bool = True  # whether its beginning was seen
+    is_whole: bool = False  # whether its beginning was seen
     entered: float = math.nan
     latest: float = math.nan
+    stamp: float = math.nan  # the latest time of all, which outlasts a sequence
+    at_stamp: list[str] = field(default_factory=list)  # the events at that time
     troubles: dict[Label, list[str]] = field(default_factory=dict)  # the open episodes
     is_troubled: bool = False  # in this visit
     regimes: dict[Label, Regime] = field(default_factory=dict)
@@ -63,8 +67,9 @@ class Follower:
         if code == GAP:
             norms.predictor.moved(self._states, np.array([GAP], np.int32), np.arange(2))
         elif code == self._code:
-            self.held += norms.observe(self._states, code)
-            found = self.overdue(time)
+            bits = norms.observe(self._states, code)
+            self.held += bits
+            found = list(self._stay(label, bits, time))
         else:
             found = self.overdue(time) if label is not END else []
             found += self._leave(label, code, time)
@@ -77,9 +82,12 @@ class Follower:
         else:
             self.runs.append([label, 1])
         if code != self._code:
-            self.is_whole = self._code != GAP or len(self.runs) == 1
+            self.is_whole = self._code != GAP
             self.held, self.entered, self.is_troubled, self._code = 0.0, time, False, code
         self.latest = time if time == time else self.latest
+        if time == time:
+            earlier = self.at_stamp[-_MOST_TROUBLES:] if time == self.stamp else []
+            self.stamp, self.at_stamp = time, [*earlier, repr(label)]
         if label is END:
             self.restart()
         return found
@@ -103,6 +111,15 @@ class Follower:
             return []
         return list(self._once("too_long", label, label, f"{label!r} has lasted {so_far}"))
 
+    def _stay(self, label: Label, bits: float, time: float) -> Iterator[Trouble]:
+        if self._code == len(self._norms.alphabet):
+            if label != self.runs[-1][0]:
+                yield from self._once("new_symbol", _AMONG_NEW, label, _is_new(label))
+        elif 2**-bits < _UNSEEN and self._norms.is_unseen(self._code, self._code):
+            yield from self._once("unlikely_step", label, label, f"{label!r} has never repeated")
+        else:
+            yield from self.overdue(time)
+
     def _leave(self, label: Label, code: int, time: float) -> Iterator[Trouble]:
         norms, new, before = self._norms, len(self._norms.alphabet), self._states.copy()
         stay = 2 ** -norms.observe(before.copy(), self._code) if 0 <= self._code < new else 0.0
@@ -111,10 +128,10 @@ class Follower:
             return
         left = self.runs[-1][0] if self.runs else None
         if code == new:
-            yield from self._once("new_symbol", left, label, f"{label!r} is new to the model")
+            yield from self._once("new_symbol", left, label, _is_new(label))
         elif (
-            chance < max(norms.rarity, _UNSEEN)
-            and (expected := self._expected(before, code)) is not None
+            chance < _UNSEEN + norms.rarity
+            and (expected := self._expected(before, code, chance)) is not None
         ):
             after = "at the start" if left is None else f"after {left!r}"
             reason = f"{label!r} is unlikely {after}, where {expected!r} was expected"
@@ -125,6 +142,7 @@ class Follower:
             )
         if not self.is_troubled:
             self.troubles.pop(left, None)
+            self.troubles.pop(_AMONG_NEW, None)
 
     def _review_visit(
         self, label: Label, exit: str, chance: float, stay: float, time: float
@@ -150,13 +168,16 @@ class Follower:
         if change and not was_changed:
             yield Trouble("regime_change", label, f"for some time, {label!r} {_CHANGES[change]}")
 
-    def _expected(self, states: Codes, code: int) -> Label | None:
+    def _expected(self, states: Codes, code: int, chance: float) -> Label | None:
         """The likeliest exit, if all those that are no likelier than this one are rare together."""
+        is_unseen = self._code != GAP and self._norms.is_unseen(self._code, code)
+        rarity = max(self._norms.rarity, _UNSEEN * is_unseen)
+        # Without ends, a first event need not be a start: the robot may have been running.
+        if chance > rarity or not (self.runs or self._norms.alphabet.ends):
+            return None
         [chances] = self._norms.predictor.distributions(states)
         if self._code != GAP:
             chances[self._code] = 0
-        is_unseen = self._code != GAP and self._norms.is_unseen(self._code, code)
-        rarity = max(self._norms.rarity, _UNSEEN * is_unseen)
         is_rare = chances[chances <= chances[code]].sum() <= rarity * chances.sum()
         return self._norms.labels[chances.argmax()] if is_rare else None
 
@@ -166,9 +187,14 @@ class Follower:
     def _once(self, kind: str, visited: Label, symbol: Label, reason: str) -> Iterator[Trouble]:
         """An episode lasts until a visit to the same symbol passes without trouble."""
         self.is_troubled = True
-        if kind not in (kinds := _recalled(self.troubles, visited, list)):
-            kinds.append(kind)
+        known, trouble = _recalled(self.troubles, visited, list), f"{kind} {symbol!r:.80}"
+        if trouble not in known and len(known) < _MOST_TROUBLES:
+            known.append(trouble)
             yield Trouble(kind, symbol, reason)
+
+
+def _is_new(label: Label) -> str:
+    return f"{label!r} is new to the model"
 
 
 def _recalled(memory: dict[Label, Any], label: Label, blank: Any) -> Any:

@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import json
+import re
 import unicodedata
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -31,7 +32,8 @@ class LineReader:
     def __init__(self, recipe: Recipe, labels: list[Label]) -> None:
         self._format, self._separator = recipe.time_format, recipe.separator or ","
         self._known, self._header = set(map(str, labels)), list[str | None]()
-        self._roles = {"robot": "sequence"}
+        self._pair = _UNNAMED[2]  # two cells are these, until they show otherwise
+        self._roles = {"robot": "sequence"} | dict.fromkeys(["timestamp", "datetime", "ts"], "time")
         for role in _ROLES:
             self._roles |= dict.fromkeys(USUAL_NAMES[role], role)
         self._roles |= {fold(name): role for role in _ROLES if (name := getattr(recipe, role))}
@@ -49,7 +51,10 @@ class LineReader:
             raise DataError("it names no symbol")
         symbol, robot, time = (_text(cells.get(role)) for role in ("symbol", "sequence", "time"))
         is_end = symbol == "<END>" and symbol not in self._known
-        return Event(END if is_end else symbol, robot, time and self._seconds(time))
+        return Event(END if is_end else symbol, robot, time and moment_of(time, self._format))
+
+    def _is_timed(self, first: str, second: str) -> bool:
+        return first in self._known and second not in self._known and second[:1].isdigit()
 
     def _from_json(self, text: str) -> dict[str | None, Any]:
         return {self._roles.get(fold(key)): value for key, value in json.loads(text).items()}
@@ -66,23 +71,28 @@ class LineReader:
                 self._header = names
                 return None
         roles = self._header or _UNNAMED.get(len(cells), [])
+        if not self._header and len(cells) == 2 and self._is_timed(*cells):
+            roles = self._pair = ["symbol", "time"]
+        elif not self._header and len(cells) == 2:
+            roles = self._pair
         if len(cells) != len(roles):
             raise DataError(f"it has {len(cells)} cells, and not {len(roles) or '1 to 3'}")
         return {role: unguarded(cell) for role, cell in zip(roles, cells, strict=True)}
 
-    def _seconds(self, text: str) -> float:
-        with contextlib.suppress(ValueError):
-            if self._format and "%" in self._format:
-                return seconds(datetime.strptime(text, self._format))
-        try:
-            number = float(text)
-        except ValueError:
-            with contextlib.suppress(ValueError):
-                return seconds(datetime.fromisoformat(text))
-            raise DataError(
-                f"{text!r:.60} is no time; give a number, or an ISO 8601 date"
-            ) from None
-        return seconds(number / EPOCH_UNITS.get(self._format or epoch_unit(number) or "s", 1))
+
+def moment_of(text: str, format: str | None = None) -> float:
+    """One time: in a model's format, an ISO 8601 date, or a number."""
+    with contextlib.suppress(ValueError):
+        if format and "%" in format:
+            return seconds(datetime.strptime(text, format))
+    with contextlib.suppress(ValueError):
+        if not text.replace(".", "").isdecimal() or re.fullmatch(r"(19|20)\d{6}", text):
+            return seconds(datetime.fromisoformat(text))
+    try:
+        number = float(text)
+    except ValueError:
+        raise DataError(f"{text!r:.60} is no time; give a number, or an ISO 8601 date") from None
+    return seconds(number / EPOCH_UNITS.get(format or epoch_unit(number) or "s", 1))
 
 
 def _text(value: Any) -> Any:

@@ -19,6 +19,7 @@ from ensue.errors import DataError, SettingError, fraction, whole_number
 from ensue.models.base import Model
 from ensue.models.durations import seconds
 
+_CLOCK_RESET = 3  # events in a row that go back in time, after which the later time was wrong
 _LESSON = 5000  # events that are learned together
 
 
@@ -54,7 +55,8 @@ class Watcher:
         self._kept = None if self._recipe.keep is None else set(map(str, self._recipe.keep))
         self._robots: OrderedDict[Hashable, Follower] = OrderedDict()
         self._heard: dict[Hashable, float] = {}  # when, by this machine's clock
-        self._resumed: dict[Hashable, float] = {}  # the latest time in the checkpoint
+        self._resumed: dict[Hashable, bool] = {}  # whether its input is being replayed
+        self._n_early: dict[Hashable, int] = {}  # events in a row that went back in time
         self._lesson: list[list[Label]] = []
         self._pieces: dict[Hashable, list[Label]] = {}  # each robot's open sequence in the lesson
         self._n_unlearned, self._has_forgotten = 0, False
@@ -62,13 +64,19 @@ class Watcher:
     def observe(self, symbol: Label, robot: Any = None, time: Any = None) -> list[Alarm]:
         """Judge one event. `time` is a number or a date, and may not go back within a sequence."""
         label, moment = self._label(symbol), seconds(time)
+        if not isinstance(robot, str | int | None):
+            robot = plain(robot)  # which refuses what a checkpoint could not hold
+        if robot in self._resumed and self._is_covered(robot, label, moment):
+            return []
         if label is END and not self._norms.alphabet.ends:
             return self.end(robot)
-        if moment <= self._resumed.get(robot, -math.inf):  # the input is being replayed
-            return []
         follower, found = self._follower(robot), []
+        n_early = self._n_early.pop(robot, 0) + 1
         if moment < follower.latest:
-            raise DataError(f"the time {time!r:.60} is before that of the robot's previous event")
+            if n_early < _CLOCK_RESET:
+                self._n_early[robot] = n_early
+                raise DataError(f"the time {time!r:.60} is before the robot's previous event")
+            follower.observe(None, math.nan)
         if (gap := self._recipe.session_gap) is not None and moment - follower.latest > gap:
             found = self.end(robot)
             follower = self._follower(robot)
@@ -103,6 +111,9 @@ class Watcher:
 
     def end(self, robot: Any = None) -> list[Alarm]:
         """Close a robot's sequence, so that its silence is no alarm. Its next event is a start."""
+        if self._resumed.get(robot):  # this too is being replayed
+            return []
+        self._resumed.pop(robot, None)
         if (follower := self._robots.get(robot)) is None or not follower.runs:
             return []
         if self._norms.alphabet.ends:
@@ -128,7 +139,19 @@ class Watcher:
         """Go on from a checkpoint. Events with times that it already covers are skipped."""
         self._robots = OrderedDict(checkpoint.read(path, self._norms))
         self._heard = dict.fromkeys(self._robots, monotonic())
-        self._resumed = {robot: follower.latest for robot, follower in self._robots.items()}
+        self._resumed = dict.fromkeys(self._robots, False)
+
+    def _is_covered(self, robot: Any, label: Label, moment: float) -> bool:
+        """Whether the checkpoint has an event already. One without a time goes with the last."""
+        follower, is_replayed = self._robots[robot], self._resumed.pop(robot)
+        is_tied = moment == follower.stamp and repr(label) in follower.at_stamp
+        if (
+            moment < follower.stamp
+            or is_tied
+            or (is_replayed and math.isnan(moment) and label is END)
+        ):
+            self._resumed[robot] = True
+        return robot in self._resumed
 
     def _label(self, symbol: Any) -> Label:
         label = plain(symbol)
@@ -146,10 +169,9 @@ class Watcher:
         if (follower := self._robots.get(robot)) is not None:
             self._robots.move_to_end(robot)
             return follower
-        plain(robot)  # which refuses what a checkpoint could not hold
         if len(self._robots) >= self._max_robots:
             forgotten, _ = self._robots.popitem(last=False)
-            for memory in self._heard, self._resumed, self._pieces:
+            for memory in self._heard, self._resumed, self._n_early, self._pieces:
                 memory.pop(forgotten, None)
             if not self._has_forgotten:
                 self._has_forgotten = True

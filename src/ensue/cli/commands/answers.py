@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +10,8 @@ from ensue.cli import inputs
 from ensue.cli.inputs import Reading
 from ensue.cli.output import Printer, Record
 from ensue.cli.progress import cleaning_up_if_interrupted, note, working
-from ensue.errors import DataError, SettingError, fraction
+from ensue.errors import DataError, SettingError
+from ensue.text import spell_time
 
 if TYPE_CHECKING:
     from ensue.data.sequences import Sequences
@@ -27,14 +27,12 @@ def detect(
     style: str,
 ) -> None:
     inputs.start_numba()
+    from ensue.analysis.monitoring import too_few
     from ensue.models.catalogue import model_class
 
     usual = inputs.read_log(normal, reading)
-    if fraction("--false-alarms", false_alarms) < 1 / (len(usual) + 1):
-        raise DataError(
-            f"{len(usual):,} normal sequences are too few to promise {false_alarms:g} false "
-            f"alarms; give more, or raise --false-alarms to {1.01 / (len(usual) + 1):.3g}"
-        )
+    if problem := too_few(len(usual), false_alarms):
+        raise DataError(problem)
     with working("learning what is normal"):
         monitor = ensue.Monitor(model_class(kind)(), false_alarms).fit(usual)
     log = inputs.read_log(files, {"ends": usual.alphabet.ends}, monitor.model_)
@@ -85,6 +83,8 @@ def forecast(
 
     if files and (history or ahead is not None or long_run or waited != "0"):
         raise SettingError("--file goes with --now, and not with symbols, --waited or --ahead")
+    if (now and not files) or (waited != "0" and (ahead is not None or long_run)):
+        raise SettingError("--now goes with --file, and --waited not with --ahead or --long-run")
     model = inputs.load(model_path)
     outlook, printer = ensue.Outlook(model), Printer(model.symbols_, style)
     goal, is_timed = until or ensue.END, model._timings is not None
@@ -97,7 +97,7 @@ def forecast(
                 records.append(
                     {"sequence": name} | _prospects(outlook, case, goal, wait if is_timed else None)
                 )
-        printer.records(records)
+        printer.records(_readable(records, style))
         return
     log = inputs.history_for(model, history)
     with working("forecasting"):
@@ -105,7 +105,7 @@ def forecast(
             facts = _prospects(
                 outlook, log, goal, as_duration("--waited", waited) if is_timed else None
             )
-            chances = outlook.outcomes(log, goal)
+            chances = outlook.outcomes(log, goal, waited=waited)
         else:
             facts, chances = {}, outlook.shares(log) if ahead is None else outlook.ahead(log, ahead)
     rows = [
@@ -116,7 +116,7 @@ def forecast(
     elif printer.as_csv or not facts:
         printer.records([facts] if facts else rows)
     else:
-        printer.facts(facts)
+        printer.facts(*_readable([facts], style))
         print()
         printer.records(rows[:10])
 
@@ -134,26 +134,28 @@ def report(files: list[str], output: str, reading: Reading) -> None:
     print(output)
 
 
+def _readable(records: list[Record], style: str) -> list[Record]:
+    """For a person, times get a unit. That takes them to be seconds."""
+    if style != "table":
+        return records
+    return [
+        {k: spell_time(v) if k.startswith("time_") else v for k, v in r.items()} for r in records
+    ]
+
+
 def _tells_open(model: Any, reading: Reading) -> bool:
     return any(reading[name] or name in (model.columns_ or {}) for name in ("final", "idle"))
 
 
 def _open_cases(log: "Sequences", now: str | None) -> Iterator[tuple[Any, "Sequences", float]]:
     """Each case that has no END, with the time since its last event."""
-    from ensue.models.durations import seconds
+    from ensue.analysis.watching.lines import moment_of
 
     present = math.nan if log.times is None else log.times.max()
     if now is not None:
-        try:
-            present = (
-                float(now)
-                if now.replace(".", "").isdecimal()
-                else seconds(datetime.fromisoformat(now))
-            )
-        except ValueError:
-            raise SettingError(
-                f"--now must be a number or a date such as 2024-03-01: {now!r}"
-            ) from None
+        if not moment_of(now) >= present:
+            raise SettingError("--now needs a file with times, and may not be before the last")
+        present = moment_of(now)
     for name, case in zip(inputs.names_of(log), log.apart(), strict=True):
         if case[0][-1:] != [ensue.END]:
             latest = present if case.times is None else case.times.max(initial=-math.inf)
@@ -163,8 +165,8 @@ def _open_cases(log: "Sequences", now: str | None) -> Iterator[tuple[Any, "Seque
 def _prospects(
     outlook: "ensue.Outlook", case: "Sequences", goal: Any, waited: float | None
 ) -> Record:
-    outcome, chance = next(iter(outlook.outcomes(case, goal).items()))
-    steps = outlook.steps_left(case, goal)
+    outcome, chance = next(iter(outlook.outcomes(case, goal, waited=waited or 0).items()))
+    steps = outlook.steps_left(case, goal, waited=waited or 0)
     facts = {"outcome": outcome, "probability": chance, "steps_mean": steps.mean}
     facts |= {f"steps_{p:.0%}": n for p, n in steps.quantiles.items()}
     if waited is not None:

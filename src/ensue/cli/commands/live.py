@@ -45,6 +45,8 @@ def watch(
     )
     saver, number, polled = _Saver(watcher, checkpoint, learn), 0, time.monotonic()
     note("watching" + " from the checkpoint" * is_resumed)
+    if model._timings is None:
+        note("the model was fitted without times, so it cannot tell when a robot is silent")
     for line, is_idle in _lines():
         alarms = []
         if line is not None:

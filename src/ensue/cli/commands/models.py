@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import ensue
@@ -15,7 +16,7 @@ from ensue.models import KINDS
 if TYPE_CHECKING:
     from ensue.models.base import Model
 
-_USUAL_ORDERS = {"chain": 1, "max": 3, "mtd": 3}  # of the models that fit from counts
+_FROM_COUNTS = ("chain", "max", "mtd")
 
 
 def fit(
@@ -32,26 +33,28 @@ def fit(
     from concurrent.futures import ThreadPoolExecutor
 
     inputs.check_output(output, files)
-    is_spread, order = bool(scheduler or workers is not None), settings["order"]
-    if is_spread and (in_memory or kind not in _USUAL_ORDERS):
+    is_spread, can_count = bool(scheduler or workers is not None), kind in _FROM_COUNTS
+    if is_spread and (in_memory or not can_count):
         raise SettingError(
             "a cluster adds up counts, and blend and amm learn event by event; use --model chain, "
             "max or mtd without --in-memory, or in Python ensue.fit_each"
         )
-    with (
-        inputs.cluster(scheduler, workers) as client,
-        working("reading"),
-        ThreadPoolExecutor(1) as reader,
-    ):
-        if in_memory or kind not in _USUAL_ORDERS:
-            pending: Any = reader.submit(ensue.read, files, **reading)
-        else:
-            order = _USUAL_ORDERS[kind] if order is None else order
-            pending = reader.submit(lambda: ensue.count(files, order, client=client, **reading))
-        model = _configured(kind, settings)
+
+    def read_whole() -> Any:
+        from ensue.data.pieces import fits_at_once
+
+        is_whole = in_memory or not can_count or (not is_spread and fits_at_once(files))
+        return ensue.read(files, **reading) if is_whole else None
+
+    with working("reading"), ThreadPoolExecutor(1) as reader:
+        pending = reader.submit(read_whole)
+        model: Any = _configured(kind, settings)
         if not pending.done():
             model.fit([0, 1, 0])  # loads the kernels meanwhile
         data = pending.result()
+    if data is None:
+        with inputs.cluster(scheduler, workers) as client, working("counting"):
+            data = ensue.count(list(map(Path, files)), model.order, client=client, **reading)
     inputs.note_account(data)
     with working(f"fitting {data.account.events:,} events"):
         model.fit(data)
