@@ -78,6 +78,5 @@ def spell_time(seconds: float) -> str:
         return f"{seconds:g}"
     units = [("days", 86_400), ("h", 3600), ("min", 60), ("s", 1)]
     unit, size = next(((u, n) for u, n in units if seconds >= 0.9995 * n), ("ms", 0.001))
-    return f"{float(f'{seconds / size:.3g}'):,g} {unit}".replace(
-        "1 days", "1 day", seconds < 86_900
-    )
+    amount = float(f"{seconds / size:.3g}")
+    return f"{amount:,g} {'day' if (amount, unit) == (1, 'days') else unit}"

@@ -14,6 +14,7 @@ from ensue.errors import EnsueError
 def main() -> None:
     """The entry point of the process."""
     gc.disable()  # collecting during Numba's import is a tenth of a short run
+    sys.setswitchinterval(1e-4)  # a thread that reads would wait 5 ms for an import at each turn
     signal.signal(signal.SIGINT, stop_at_once)
     status = run(sys.argv[1:])
     os._exit(status)  # all is written, and tearing Numba down takes a while

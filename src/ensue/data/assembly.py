@@ -82,10 +82,13 @@ def _by_first_appearance(column: Any, number: Numbering) -> tuple[Codes, Array]:
     first_runs = pl.Series(numbers).arg_unique().to_numpy()
     used = numbers[first_runs]
     ordered = np.array([*names, None], object)[used]
-    for run, name in zip(first_runs, ordered, strict=True):
-        if is_missing(name):
-            row = run_lengths[:run].sum()
-            raise RowError(row, f"belongs to no sequence; fill in its sequence column, or {_SKIP}")
+    is_plain = isinstance(column, pl.Series) and not column.dtype.is_float()
+    missing = (
+        np.equal(ordered, None) | (ordered == "") if is_plain else list(map(is_missing, ordered))
+    )  # type: ignore[call-overload]
+    for run in first_runs[missing][:1]:
+        row = run_lengths[:run].sum()
+        raise RowError(row, f"belongs to no sequence; fill in its sequence column, or {_SKIP}")
     table = np.zeros(len(names), np.int32)
     table[used] = np.arange(len(used))
     return np.repeat(table[numbers], run_lengths), ordered

@@ -32,6 +32,7 @@ def review(log: Sequences, recipe: Recipe, account: Account) -> None:
     review_labels(log.alphabet, account)
     if log.names is not None and recipe.sequence and isinstance(log.names[0], str):
         names = pl.Series(log.names[:_MOST].tolist(), dtype=pl.String, strict=False)
+        names = names if names.cast(pl.Int64, strict=False).has_nulls() else names.clear()
         _note_lookalikes("sequences", names.drop_nulls().unique(maintain_order=True), account)
         for name in names.filter(names.str.contains(SHORTENED))[:1]:
             account.warnings.append(f"a spreadsheet may have cut ids short, as in {name!r}")

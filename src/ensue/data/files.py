@@ -179,8 +179,18 @@ def _from_lists(columns: dict[str, pl.Series], number: Numbering) -> Sequences:
     return log[np.repeat(np.arange(len(log)), counts.astype(np.int64))]
 
 
+def _are_rising_numbers(text: pl.Series) -> bool:
+    """Cases often are, and are then distinct and clean as they stand."""
+    numbers = (
+        text.cast(pl.Int64, strict=False) if text.head(1).str.contains(r"^\d+$").all() else None
+    )
+    return numbers is not None and not numbers.has_nulls() and (numbers.diff() > 0).all()
+
+
 def _number_trimmed(column: pl.Series, was_guarded: bool) -> tuple[Codes, list[Any]]:
     """Cleaning the distinct values, and not each cell, saves a pass over the text."""
+    if column.dtype == pl.String and _are_rising_numbers(column):
+        return np.arange(len(column), dtype=np.int32), column.to_list()
     numbers, values = factorize(column)
     if not isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum):
         return numbers, values

@@ -115,7 +115,9 @@ def _unit_of(numbers: pl.Series, recipe: Recipe, account: Account) -> str:
     if unit:
         seconds = numbers.cast(pl.Float64) / EPOCH_UNITS[unit]
         is_odd, is_near = ~seconds.is_between(*_MODERN), seconds.is_between(3e7, 4e10)
-        if (is_odd & is_near).any():  # they run on past the range, as a stopwatch's do
+        is_mixed = len(set(map(epoch_unit, extremes)) - {None}) > 1
+        # They run on past the range, as a stopwatch's do; or they are seconds either way.
+        if (is_odd & is_near).any() or (is_odd.any() and unit == "s" and not is_mixed):
             unit = None
         elif is_odd.any():
             raise RowError(

@@ -32,6 +32,10 @@ def fit(
 ) -> None:
     from concurrent.futures import ThreadPoolExecutor
 
+    # These come first, so that Polars reads while Python imports Numba.
+    from ensue.data.files import read
+    from ensue.data.pieces import fits_at_once
+
     inputs.check_output(output, files)
     is_spread, can_count = bool(scheduler or workers is not None), kind in _FROM_COUNTS
     if is_spread and (in_memory or not can_count):
@@ -41,10 +45,8 @@ def fit(
         )
 
     def read_whole() -> Any:
-        from ensue.data.pieces import fits_at_once
-
         is_whole = in_memory or not can_count or (not is_spread and fits_at_once(files))
-        return ensue.read(files, **reading) if is_whole else None
+        return read(files, **reading) if is_whole else None
 
     with working("reading"), ThreadPoolExecutor(1) as reader:
         pending = reader.submit(read_whole)
