@@ -82,10 +82,10 @@ def _by_first_appearance(column: Any, number: Numbering) -> tuple[Codes, Array]:
     first_runs = pl.Series(numbers).arg_unique().to_numpy()
     used = numbers[first_runs]
     ordered = np.array([*names, None], object)[used]
-    is_plain = isinstance(column, pl.Series) and not column.dtype.is_float()
-    missing = (
-        np.equal(ordered, None) | (ordered == "") if is_plain else list(map(is_missing, ordered))
-    )  # type: ignore[call-overload]
+    if isinstance(column, pl.Series) and not column.dtype.is_float():
+        missing = np.isin(ordered, np.array([None, ""]))
+    else:
+        missing = np.array(list(map(is_missing, ordered)), bool)
     for run in first_runs[missing][:1]:
         row = run_lengths[:run].sum()
         raise RowError(row, f"belongs to no sequence; fill in its sequence column, or {_SKIP}")
