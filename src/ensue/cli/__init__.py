@@ -6,14 +6,14 @@ import signal
 import sys
 
 from ensue.cli import commands
-from ensue.cli.options import UsageError, parse
+from ensue.cli.parsing import UsageError, parse
 from ensue.cli.progress import note, stop_at_once
 from ensue.errors import EnsueError
 
 
 def main() -> None:
     """The entry point of the process."""
-    gc.disable()  # collecting during Numba's import is a tenth of a short run
+    gc.set_threshold(500_000)  # collecting during Numba's import is a tenth of a short run
     sys.setswitchinterval(1e-4)  # a thread that reads would wait 5 ms for an import at each turn
     signal.signal(signal.SIGINT, stop_at_once)
     status = run(sys.argv[1:])

@@ -108,7 +108,7 @@ def names_of(log: "Sequences") -> list[Any]:
 
 def check_output(output: str, inputs: list[str], is_data: bool = False) -> None:
     """Fail before the work, and not after it."""
-    from ensue.data.sequences import names_a_file
+    from ensue.data.containers import names_a_file
 
     path = Path(output)
     if path.exists() and any(_is_same(path, file) for file in inputs):

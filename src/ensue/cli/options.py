@@ -1,21 +1,9 @@
 """The commands' options. Each is named as the argument that its command takes."""
 
 from argparse import ArgumentParser, ArgumentTypeError
-from typing import NoReturn
 
-from ensue import __version__
-from ensue.cli.reading import add_reading, gather_reading
-from ensue.errors import EnsueError
+from ensue.cli.reading import add_reading
 from ensue.models import KINDS
-
-
-class UsageError(EnsueError):
-    """The command line itself is wrong."""
-
-
-class _Parser(ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message}; see {self.prog} --help")
 
 
 def _fit(parser: ArgumentParser) -> None:
@@ -209,22 +197,7 @@ def _demo(parser: ArgumentParser) -> None:
 
 _EVERY = [_fit, _predict, _score, _sample, _show, _compare, _detect, _watch, _classify, _forecast]
 _EVERY += [_report, _read, _simulate, _reproduce, _demo]
-_COMMANDS = {add.__name__[1:]: add for add in _EVERY}
-
-
-def parse(arguments: list[str]) -> tuple[str, dict[str, object]]:
-    """The command's name and its options. For --help, this prints and exits."""
-    top = _Parser("ensue", description="Learn what comes next from logs of events.")
-    top.add_argument("--version", action="version", version=f"ensue {__version__}")
-    commands = top.add_subparsers(metavar="COMMAND", required=True)
-    for name, add_options in _COMMANDS.items():
-        summary = add_options.__doc__
-        add_options(commands.add_parser(name, help=summary, description=summary))
-    if not arguments or arguments[0] not in _COMMANDS:
-        top.parse_args(arguments[:1] or ["--help"])
-    # Only the command's own parser can take options between the symbols or files.
-    options = commands.choices[arguments[0]].parse_intermixed_args(arguments[1:])
-    return arguments[0], gather_reading(vars(options))
+COMMANDS = {add.__name__[1:]: add for add in _EVERY}
 
 
 def _numbers(text: str) -> list[int]:

@@ -23,7 +23,7 @@ from ensue.counts.streaming import CHUNK, check_is_local, grouped, with_account
 from ensue.data.account import Account
 from ensue.data.alphabet import Label
 from ensue.data.columns import JOINT
-from ensue.data.encoding import is_table
+from ensue.data.containers import is_table
 from ensue.data.files import Chunk, as_paths, read_chunk
 from ensue.data.frames import read_frame
 from ensue.data.pieces import Piece, pieces_of

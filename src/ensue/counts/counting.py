@@ -4,8 +4,8 @@ import os
 from typing import Any
 
 from ensue.counts.counts import MAX_ORDER, Counts
-from ensue.data.encoding import is_table
-from ensue.data.sequences import Sequences, names_a_file
+from ensue.data.containers import is_table, names_a_file
+from ensue.data.sequences import Sequences
 from ensue.errors import SettingError, whole_number
 
 

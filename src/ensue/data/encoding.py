@@ -119,8 +119,3 @@ def _factorize_column(values: Any) -> tuple[Codes, list[Any]]:
     else:
         return _factorize_objects(column.to_list())
     return codes.to_numpy(writable=True), distinct.to_list()
-
-
-def is_table(value: Any) -> bool:
-    """Whether a value is a pandas, Polars or Arrow table."""
-    return type(value).__name__ in ("DataFrame", "LazyFrame", "Table", "RecordBatch")

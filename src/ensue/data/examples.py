@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from ensue.data.alphabet import GAP
-from ensue.data.encoding import encode, is_table, recode
-from ensue.data.sequences import Sequences, flatten
+from ensue.data.containers import flatten, is_table
+from ensue.data.encoding import encode, recode
+from ensue.data.sequences import Sequences
 from ensue.errors import DataError
 
 

@@ -15,7 +15,8 @@ from ensue.data.account import Account, RowError
 from ensue.data.alphabet import GAP, Label
 from ensue.data.assembly import Numbering, assemble, encode_column
 from ensue.data.columns import USUAL_NAMES, fold
-from ensue.data.encoding import factorize, is_table, recode
+from ensue.data.containers import is_table
+from ensue.data.encoding import factorize, recode
 from ensue.data.events import Events
 from ensue.data.formats.table import PADDING
 from ensue.data.pieces import Piece, events_in

@@ -12,8 +12,9 @@ from ensue.data.account import Account, RowError
 from ensue.data.alphabet import Label
 from ensue.data.assembly import assemble
 from ensue.data.columns import Roles, choose_columns, joined, names_of, unused
+from ensue.data.containers import is_table
 from ensue.data.doubts import with_spare_columns
-from ensue.data.encoding import factorize, is_table
+from ensue.data.encoding import factorize
 from ensue.data.events import is_lacking
 from ensue.data.preparing import prepare
 from ensue.data.recipe import FILE_OPTIONS, Recipe

@@ -2,8 +2,7 @@
 
 import copy
 import itertools
-import os
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -20,7 +19,8 @@ from ensue.arrays import (
     running_total,
 )
 from ensue.data.alphabet import GAP, Alphabet, Label
-from ensue.data.encoding import encode, is_table, recode
+from ensue.data.containers import flatten, names_a_file
+from ensue.data.encoding import encode, recode
 from ensue.errors import DataError, SettingError, whole_number
 from ensue.text import counted
 
@@ -252,69 +252,3 @@ class Sequences:
             after_ends = np.flatnonzero(self.codes == len(self.alphabet) - 1) + 1
             if not np.isin(after_ends, self.offsets).all():
                 raise DataError("END is followed by more events; start a new sequence after it")
-
-
-def names_a_file(value: Any) -> bool:
-    """Whether a value is a path, or text that ends as a data file's name does."""
-    suffixes = (".csv", ".tsv", ".gz", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xes")
-    return isinstance(value, os.PathLike) or (
-        isinstance(value, str) and value.lower().endswith(suffixes)
-    )
-
-
-def is_sequence(value: Any) -> bool:
-    """Whether a value is a container of events, and not itself a label."""
-    return (
-        isinstance(value, Iterable)
-        and not isinstance(value, str | bytes)
-        and getattr(value, "ndim", 1) > 0
-    )
-
-
-def flatten(data: Any, many: bool = False) -> tuple[Any, Integers]:
-    """Join one sequence or many into a single column of values, with offsets."""
-    data = _ordered(data)
-    if getattr(data, "ndim", 1) == 2:
-        return np.ravel(data), np.arange(len(data) + 1) * data.shape[1]
-    if not len(data):
-        return [], np.zeros(1 if many else 2, np.int64)
-    if not is_sequence(next(iter(data))):
-        if many:
-            raise DataError(
-                "expected a list of histories, each a list of labels; predict_next takes one"
-            )
-        return data, np.array([0, len(data)])
-    rows = list(data)
-    kinds = set(map(type, rows))
-    if not kinds <= {list, tuple, np.ndarray}:
-        if not all(map(is_sequence, rows)):
-            raise DataError(
-                "the data mixes labels and sequences; "
-                "give one list of labels, or a list of such lists"
-            )
-        rows = [_as_list(_ordered(row)) for row in rows]
-    offsets = running_total(np.fromiter(map(len, rows), np.int64, len(rows)))
-    if kinds == {np.ndarray} and {(row.dtype, row.ndim) for row in rows} == {(rows[0].dtype, 1)}:
-        return np.concatenate(rows), offsets
-    return list(itertools.chain.from_iterable(rows)), offsets
-
-
-def _ordered(data: Any) -> Any:
-    """Data as a container that has a length and an order."""
-    if is_table(data):
-        raise DataError("the data is a table; name its columns with Sequences.from_frame")
-    if isinstance(data, Mapping | Set) or data is None:
-        raise DataError(f"events must come in a list or array, not a {type(data).__name__}")
-    if not is_sequence(data):
-        return [data]
-    if getattr(data, "ndim", 1) > 2:
-        raise DataError(f"the array has {data.ndim} dimensions; give one row per sequence")
-    if hasattr(data, "to_pylist"):  # Arrow, whose elements are wrapped
-        import polars as pl
-
-        return pl.Series(data)
-    return data if hasattr(data, "dtype") or isinstance(data, list | tuple) else list(data)
-
-
-def _as_list(row: Any) -> Any:
-    return row.tolist() if hasattr(row, "tolist") else row

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from ensue.data.containers import is_table, names_a_file
 from ensue.data.discretizing import split_by_time
-from ensue.data.encoding import is_table
 from ensue.data.files import read
-from ensue.data.sequences import Sequences, names_a_file
+from ensue.data.sequences import Sequences
 from ensue.errors import DataError, fraction
 
 

@@ -14,9 +14,10 @@ from ensue.analysis.outlook.graph import Graph, graph_of
 from ensue.analysis.outlook.simulated import Simulated, Wait
 from ensue.arrays import Codes, Floats
 from ensue.data.alphabet import END, GAP, Label
+from ensue.data.containers import is_sequence
 from ensue.data.examples import one_history
 from ensue.data.recipe import as_duration, option
-from ensue.data.sequences import Sequences, is_sequence
+from ensue.data.sequences import Sequences
 from ensue.errors import DataError, SettingError, whole_number
 from ensue.models import durations
 from ensue.models.base import Model, fitted

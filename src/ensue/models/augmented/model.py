@@ -12,6 +12,7 @@ from ensue.data.examples import one_history
 from ensue.errors import DataError, SettingError
 from ensue.models import durations
 from ensue.models.augmented import graph, stored
+from ensue.models.augmented.census import Census
 from ensue.models.augmented.learner import AugmentedLearner, Rules
 from ensue.models.augmented.ledger import INITIAL, UNKNOWN, duration_of
 from ensue.models.augmented.machine import n_free
@@ -39,7 +40,7 @@ class AugmentedMarkovModel(OnlineModel[AugmentedLearner]):
 
     kind = "amm"
 
-    _reading: Reading | None = None
+    _latest_census: Census | None = None
 
     def __init__(
         self,
@@ -59,12 +60,12 @@ class AugmentedMarkovModel(OnlineModel[AugmentedLearner]):
     @property
     def n_states_(self) -> int:
         """The number of states, without the initial one."""
-        return len(self._read().learner.ledger.states.filled) - INITIAL - 1
+        return len(self._census().learner.ledger.states.filled) - INITIAL - 1
 
     @property
     def n_parameters_(self) -> int:
         """For each state, its links less one, and the ages at which visits both left and stayed."""
-        return n_free(self._read().learner.machine)
+        return n_free(self._census().learner.machine)
 
     def states(self, limit: int | None = None) -> list[Record]:
         """The states, with their dwells and likeliest exits; the most occupied first."""
@@ -72,15 +73,15 @@ class AugmentedMarkovModel(OnlineModel[AugmentedLearner]):
 
     def links(self, limit: int | None = None) -> list[Record]:
         """The links between states, with the visits that they led to; the commonest first."""
-        return self._read().links(self._limit(limit))
+        return Reading(self._census()).links(self._limit(limit))
 
     def two_links(self, limit: int | None = None) -> list[Record]:
         """Each link in and out of a state, with the visits that followed; the commonest first."""
-        return self._read().two_links(self._limit(limit))
+        return Reading(self._census()).two_links(self._limit(limit))
 
     def splits(self, limit: int | None = None) -> list[Record]:
         """The reason for each state that is not its symbol's first; the oldest first."""
-        return self._read().splits(self._limit(limit))
+        return Reading(self._census()).splits(self._limit(limit))
 
     def to_networkx(self) -> Any:
         """A `networkx.DiGraph`, with the rows of `states` and `links` as attributes."""
@@ -97,9 +98,9 @@ class AugmentedMarkovModel(OnlineModel[AugmentedLearner]):
 
     def remaining(self, history: Any, quantiles: Iterable[float] = QUANTILES) -> Remaining:
         """How many more times a history's last symbol will repeat, given how often it has."""
-        reading = self._read()
-        predictor, (state, age) = reading.predictor, _visit(reading.predictor, history)
-        if not reading.was_ever_left(state):
+        census = self._census()
+        predictor, (state, age) = census.predictor, _visit(census.predictor, history)
+        if not census.was_ever_left(state):
             raise DataError(
                 "no visit to this symbol was seen to end; learn more, or with ends=True"
             )
@@ -119,8 +120,8 @@ class AugmentedMarkovModel(OnlineModel[AugmentedLearner]):
         """
         if not (so_far := durations.seconds(waited)) >= 0:
             raise SettingError(f"waited must be a duration of at least 0, not {waited!r}")
-        reading = self._read()
-        cells = reading.timed(_visit(reading.predictor, history)[0], _FEW_VISITS)
+        census = self._census()
+        cells = census.timed(_visit(census.predictor, history)[0], _FEW_VISITS)
         if not cells["finished"].any():
             raise DataError(
                 "no visit to this symbol was timed from start to finish; "
@@ -136,14 +137,14 @@ class AugmentedMarkovModel(OnlineModel[AugmentedLearner]):
 
         The first symbol is given, and the walk begins in whichever of its states fits best.
         """
-        reading, events = self._read(), one_history(sequence)
-        predictor, best = reading.predictor, -math.inf
+        census, events = self._census(), one_history(sequence)
+        predictor, best = census.predictor, -math.inf
         symbols = predictor.alphabet.recoding(events.alphabet)[events.codes]
         if not len(symbols) or GAP in symbols:
             raise DataError("give one sequence, with at least one event and no gap")
-        for state in np.flatnonzero(reading.learner.ledger.states.filled["symbol"] == symbols[0]):
+        for state in np.flatnonzero(census.learner.ledger.states.filled["symbol"] == symbols[0]):
             places = predictor.trace(np.array([state, 0]), symbols[1:], np.zeros(0, np.int64))
-            if reading.learner.rules.smoothing or reading.observed[places[:, 0]].all():
+            if census.learner.rules.smoothing or census.observed[places[:, 0]].all():
                 bits = predictor.measure(places, symbols[1:], np.empty(len(places)))
                 best = max(best, 0 - math.log(2) * float(bits.sum()))
         return best
@@ -152,10 +153,10 @@ class AugmentedMarkovModel(OnlineModel[AugmentedLearner]):
         return AugmentedLearner.blank(Rules(**self.get_params()), alphabet)
 
     def _table(self, limit: int | None) -> list[Record]:
-        return self._read().states(limit)
+        return Reading(self._census()).states(limit)
 
     def _steps(self) -> Steps:
-        return self._read().steps()
+        return self._census().steps()
 
     def _store(self, contents: Contents) -> None:
         stored.store(self._learned[0], contents)  # as it was when the labels were taken
@@ -163,14 +164,14 @@ class AugmentedMarkovModel(OnlineModel[AugmentedLearner]):
     def _restore(self, contents: Contents, alphabet: Alphabet) -> None:
         self._publish(stored.restore(contents, alphabet), None)
 
-    def _read(self) -> Reading:
+    def _census(self) -> Census:
         learner, predictor = self._current()
-        if self._reading is None or self._reading.learner is not learner:
-            self._reading = Reading(learner, predictor)
-        return self._reading
+        if self._latest_census is None or self._latest_census.learner is not learner:
+            self._latest_census = Census(learner, predictor)
+        return self._latest_census
 
     def _successor(self) -> AugmentedLearner:
-        learner = self._read().learner
+        learner = self._census().learner
         for name, value in vars(Rules(**self.get_params())).items():
             if name != "max_states" and value != getattr(learner.rules, name):
                 raise SettingError(f"{name} has changed since the fit; set it back, or call fit")
