@@ -17,6 +17,16 @@ from ensue.cli import run
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
 
+def test_ctrl_c_during_a_save_leaves_no_draft():
+    program = (
+        "from ensue.atomic import replacing; from ensue.cli.progress import stop_at_once\n"
+        "with replacing('model'): stop_at_once()"
+    )
+    Path("model").write_text("old")
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 130
+    assert {path.name: path.read_text() for path in Path().iterdir()} == {"model": "old"}
+
+
 def test_a_kill_during_a_save_leaves_a_whole_model():
     ensue.MarkovChain().fit(list("ab")).save("model")
     program = (

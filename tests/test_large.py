@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 
 import ensue
 from ensue.cli import run
-from ensue.cli.inputs import LOCAL_ONLY
+from ensue.cli.starting import LOCAL_ONLY
 from ensue.errors import DataError
 
 OPTIONS = [
@@ -100,6 +100,23 @@ def test_what_chunks_cannot_do_is_refused():
             ensue.count("log", chunk_size=200)
 
 
+@pytest.mark.parametrize("chunk_size", range(20, 34))
+def test_a_footer_and_blank_lines_are_left_out_wherever_the_cut_falls(chunk_size):
+    Path("log").write_text("path,count\na>b,2\na>b,2\nTotal,4\n\n")
+    counts = ensue.count("log", shape="paths", chunk_size=chunk_size)
+    assert counts.to_dict() == {((), "a"): 4, (("a",), "b"): 4}
+
+
+def test_warnings_in_chunks_are_those_of_the_whole():
+    rows = ["1,a,1"] * 40 + ["1,a,NaT", "1,a,2", "1,a,NaT"]
+    Path("log").write_text("\n".join(["sequence,symbol,time", *rows]))
+    counts = ensue.count("log", chunk_size=200, skip_incomplete=True, final="z")
+    assert counts.account.warnings == [
+        "left out log, lines 42, 44: no time",
+        "no final label occurs, such as 'z'",
+    ]
+
+
 @pytest.fixture(scope="module")
 def client():
     with (
@@ -124,6 +141,45 @@ def test_a_cluster_gives_the_counts_of_one_machine(client, options):
     ours = ensue.count(["late", "early"], 3, client=client, chunk_size=1000, **options)
     assert ours.to_dict() == truth.to_dict()
     assert (ours.account.sequences, ours.columns) == (truth.account.sequences, truth.columns)
+
+
+DISCORD = {
+    "newest row": (b"symbol,time\n" + b"".join(b"a,%d\n" % -n for n in range(10, 40)), {}),
+    "between": (b"path\n" + b"Home page\n" * 20 + b"Home page > Cart\n", {"shape": "paths"}),
+    "time_format": (b"symbol,time\n" + b"a,100000000000\n" * 8 + b"b,400000000000\n" * 8, {}),
+    "decimal": (b"symbol\ttime\n" + b"a\t1.250\n" * 20 + b"b\t40.250,5\n" * 20, {}),
+    "encoding": (
+        ("symbol\n" + "caf\xe9\n" * 10 + "a\n" * 60 + "CAF\xc9\u201d\n").encode("cp1252"),
+        {},
+    ),
+    "different columns": (b'{"symbol":"a","x":"q"}\n' * 4 + b'{"x":"q"}\n' * 50, {}),
+}
+
+
+@pytest.mark.parametrize("cause", DISCORD)
+@pytest.mark.parametrize("on_cluster", [False, True])
+def test_parts_that_would_be_read_differently_are_refused(client, cause, on_cluster):
+    content, options = DISCORD[cause]
+    Path("log").write_bytes(content)
+    with pytest.raises(DataError, match=cause):
+        ensue.count("log", chunk_size=92, client=client if on_cluster else None, **options)
+
+
+def test_numbers_of_any_width_are_one_type_and_text_is_another(client):
+    for name, dtype in ("long", pl.Int64), ("short", pl.Int32), ("float", float), ("text", str):
+        pl.DataFrame({"symbol": [1, 2, 2]}).cast(dtype).write_parquet(name)
+    assert list(ensue.read(["long", "short", "float"])) == [[1, 2, 2]] * 3
+    for way in {}, {"client": client}:
+        options = {"symbol": "symbol", "chunk_size": 48} | way
+        assert ensue.count(["long", "short", "float"], **options).to_dict()[(2,), 2] == 3
+        with pytest.raises(DataError, match="types of label"):
+            ensue.count(["long", "text"], **options)
+
+
+def test_an_entity_with_paths_in_several_parts_is_refused(client):
+    Path("log").write_text("sequence,path\n" + "r1,a>b\n" * 40 + "r1,b>b\n" * 10)
+    with pytest.raises(DataError, match="several parts"):
+        ensue.fit_each(ensue.MarkovChain(), "log", client=client, shape="paths", chunk_size=200)
 
 
 def test_a_dask_frame_is_counted_scored_and_fitted_by_entity(client):

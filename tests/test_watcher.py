@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 import ensue
@@ -102,6 +103,38 @@ def test_a_replay_skips_what_was_covered_and_nothing_else():
     second.resume("state")
     alarms = [second.observe(symbol, time=at) for symbol, at in [*events, ("y", 5), ("z", 6)]]
     assert [alarm.symbol for each in alarms for alarm in each] == ["y", "z"]
+
+
+@pytest.mark.parametrize("times", [range(24), [1] * 24], ids=["rising", "tied"])
+@pytest.mark.parametrize("symbols", ["ab" + "c" * 22, "abcdefghijkl" * 2])
+def test_a_replay_of_merged_repeats_or_many_ties_changes_nothing(times, symbols):
+    frame = pl.DataFrame({"symbol": list("abc") * 50})
+    model = MarkovChain().fit(Sequences.from_frame(frame, merge_repeats=True))
+    first, second = Watcher(model), Watcher(model)
+    for symbol, at in zip(symbols, times, strict=True):
+        first.observe(symbol, time=at)
+    first.save("state")
+    second.resume("state")
+    for symbol, at in zip(symbols, times, strict=True):
+        assert second.observe(symbol, time=at) == []
+    second.save("again")
+    assert json.loads(Path("again").read_text()) == json.loads(Path("state").read_text())
+
+
+def test_a_final_label_closes_a_case_however_it_was_spelled():
+    frame = pl.DataFrame({"sequence": np.arange(900) // 3, "symbol": [1, 2, 5] * 300})
+    watcher = Watcher(MarkovChain().fit(Sequences.from_frame(frame, final="5")))
+    assert [watcher.observe(symbol) for symbol in [1, 2, 5, 1, 2]] == [[]] * 5
+
+
+@pytest.mark.parametrize(
+    ("text", "format"),
+    [("45322.5", "excel"), ("20240131093000", None), ("20240131", None), ("20240131", "number")],
+)
+def test_a_live_time_is_what_a_file_would_give(text, format):
+    Path("log").write_text(f"symbol,time\na,{text}\n")
+    event = LineReader(Recipe(time_format=format), ["a"]).read(f"a,{text}".encode())
+    assert event.time == ensue.read("log", time_format=format).times[0]
 
 
 def test_joining_a_running_robot_is_no_alarm():

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ensue.errors import whole_number
+
 Array = NDArray[Any]
 Codes = NDArray[np.int32]
 Integers = NDArray[np.int64]
@@ -35,3 +37,7 @@ def row_sums(values: Array, offsets: Array) -> Array:
     sums = np.zeros(len(offsets) - 1, np.result_type(values, np.int64))
     sums[filled] = np.add.reduceat(values, offsets[filled], dtype=sums.dtype)
     return sums
+
+
+def seeded(seed: int) -> np.random.Generator:
+    return np.random.default_rng(whole_number("seed", seed, 0))

@@ -3,11 +3,13 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 FilePath = str | os.PathLike[str]
+
+_drafts: set[Path] = set()
 
 
 @contextmanager
@@ -17,6 +19,7 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
         raise OSError(f"cannot write to {path}: it is a folder or a device; name a file")
     target = Path(path).resolve()
     draft = target.with_name(f".ensue-{os.urandom(8).hex()}.part")
+    _drafts.add(draft)
     try:
         with draft.open("xb") as file:
             if target.exists():
@@ -29,4 +32,12 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
         if draft.exists():
+            draft.unlink()
+        _drafts.remove(draft)
+
+
+def discard_drafts() -> None:
+    """For a process that is about to end without unwinding."""
+    for draft in list(_drafts):
+        with suppress(OSError):
             draft.unlink()

@@ -61,3 +61,8 @@ def whole_number(name: str, value: object, least: int, most: int | None = None) 
             return number
     allowed = f"of at least {least}" if most is None else f"from {least} to {most:,}"
     raise SettingError(f"{name} must be a whole number {allowed}, not {value!r}")
+
+
+def option(name: str) -> str:
+    """An option as Python and the command line spell it."""
+    return f"{name}= (--{name.replace('_', '-')})"

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from ensue.analysis.outlook.answers import Chances
 from ensue.arrays import Floats, row_sums
@@ -41,12 +41,12 @@ def classify(
         raise SettingError("priors must be a dict with a probability for each of the models")
     weights = [fraction("a prior", priors[name]) if priors else 1.0 for name in models]
     log = data if isinstance(data, Sequences) else Sequences(data, ends=ends.pop())
-    n_labels = len(reduce(Alphabet.union, map(_opened, models.values())))
+    n_labels = len(
+        reduce(Alphabet.union, (fitted(model).alphabet.opened() for model in models.values()))
+    )
     with np.errstate(divide="ignore", invalid="ignore"):
         scores = np.column_stack([_likelihoods(model, log, n_labels) for model in models.values()])
-        scores += np.log(weights)
-        chances = np.exp(scores - scores.max(axis=1, keepdims=True))
-        chances /= chances.sum(axis=1, keepdims=True)
+        chances = softmax(scores + np.log(weights), axis=1)
     return [
         Chances(
             sorted(((n, p) for n, p in zip(models, row, strict=True) if p > 0), key=lambda e: -e[1])
@@ -58,14 +58,10 @@ def classify(
 def _likelihoods(model: Model, log: Sequences, n_labels: int) -> Floats:
     """A model's share for a new symbol is split among all the labels that only its rivals have."""
     alphabet = fitted(model).alphabet
-    codes = _opened(model).recoding(log.alphabet)[log.codes]
+    codes = alphabet.opened().recoding(log.alphabet)[log.codes]
     is_new = codes == len(alphabet)
     n_new = row_sums(is_new, log.offsets)
     if not alphabet.closed:
         return model.log_likelihood(log) - n_new * math.log(n_labels - len(alphabet) + 1)
     known = Sequences.from_codes(np.where(is_new, GAP, codes), log.offsets, alphabet)
     return np.where(n_new > 0, -math.inf, model.log_likelihood(known))
-
-
-def _opened(model: Model) -> Alphabet:
-    return replace(fitted(model).alphabet, closed=False)

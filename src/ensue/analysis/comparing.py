@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ensue.analysis.holdout import Holdout, hold_out
-from ensue.arrays import Array, Floats
+from ensue.arrays import Array, Floats, seeded
 from ensue.counts.counts import MAX_ORDER, Counts
 from ensue.data.sequences import Sequences
 from ensue.errors import SettingError, whole_number
@@ -42,6 +42,7 @@ class Comparison:
     order: int | None  # the lowest order of a chain that is tied with the best chain
     held_out: str
     verdict: str
+    holdout: Holdout
 
     def __repr__(self) -> str:
         return f"{self.held_out}\n\n{table(self.rows, _cell)}\n\n{self.verdict}"
@@ -59,7 +60,7 @@ def compare(
 
     The given models are left as they are. `progress` is called with each name before its fit.
     """
-    random = np.random.default_rng(whole_number("seed", seed, 0))
+    random = seeded(seed)
     if models is not None and orders is not None:
         raise SettingError("give either models or orders, not both")
     rivals = _every(ORDERS if orders is None else orders) if models is None else _named(models)
@@ -101,7 +102,7 @@ def compare(
     verdict = _verdict(
         [record["model"] for record in tied], choice["model"], order, max(chains.values())
     )
-    return Comparison(records, named, choice["model"], order, held_out, verdict)
+    return Comparison(records, named, choice["model"], order, held_out, verdict, holdout)
 
 
 def _cell(column: str, value: Any) -> str:

@@ -6,7 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from ensue.counts.cluster import entities_of, run_on
+from ensue.counts.cluster import run_on
+from ensue.counts.jobs import Job
+from ensue.data.columns import entities_of
 from ensue.data.sequences import Sequences
 from ensue.errors import DataError, SettingError
 from ensue.models.base import Model, fitted
@@ -49,10 +51,23 @@ def fit_each(model: Model, source: Any, *, client: Any = None, **options: Any) -
             (name, model._blank_like().fit(prepared(log[own]))) for name, own in members.items()
         ]
 
-    return dict(sorted(_run(client, source, work, **options), key=lambda each: str(each[0])))
+    pairs = _run(client, source, work, **options)
+    if len(models := dict(sorted(pairs, key=lambda each: str(each[0])))) < len(pairs):
+        raise DataError(
+            "an entity has whole sequences in several parts of the input; "
+            "give one event in each row, or fit without client="
+        )
+    return models
 
 
-def _run(client: Any, source: Any, work: Callable[..., list[Any]], **options: Any) -> list[Any]:
-    done = run_on(client, source, work, **options)
+def _run(
+    client: Any,
+    source: Any,
+    work: Callable[..., list[Any]],
+    chunk_size: int | None = None,
+    **options: Any,
+) -> list[Any]:
+    job = Job.of(work, **options)
+    done = job.run_here(source) if client is None else run_on(client, source, job, chunk_size)
     done.account.announce()
     return done.results

@@ -55,7 +55,7 @@ def _last_fifths(log: Sequences) -> Holdout:
     lengths, sequence = np.diff(log.offsets), owners(log.offsets)
     kept = lengths - np.maximum(lengths // 5, log.alphabet.ends)
     is_late = np.arange(len(sequence)) >= (log.offsets[:-1] + kept)[sequence]
-    is_scored = is_late & (log.codes != GAP) & (log.codes < len(log.alphabet.labels))
+    is_scored = is_late & log.is_label()
     description = "the last fifth of each sequence"
     return Holdout(log.beginnings(kept), log, is_scored, _blocks(is_scored), description)
 

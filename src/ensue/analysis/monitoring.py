@@ -9,10 +9,9 @@ import numpy as np
 
 from ensue.analysis.bags import Bags
 from ensue.analysis.findings import Finding, odd_counts, odd_ends, odd_steps
-from ensue.arrays import Array, Floats
-from ensue.data.recipe import option
+from ensue.arrays import Array, Floats, seeded
 from ensue.data.sequences import Sequences
-from ensue.errors import DataError, NotFittedError, SettingError, fraction, whole_number
+from ensue.errors import DataError, NotFittedError, SettingError, fraction, option
 from ensue.models.base import Model
 from ensue.models.blend.model import Blend
 from ensue.models.settings import Configurable
@@ -42,10 +41,7 @@ class Monitor(Configurable):
 
     def fit(self, normal: Any, y: None = None) -> Self:
         """Learn from all the sequences, and calibrate on each fifth with the others learned."""
-        model, random = (
-            self.model or Blend(),
-            np.random.default_rng(whole_number("seed", self.seed, 0)),
-        )
+        model, random = self.model or Blend(), seeded(self.seed)
         if not isinstance(model, Model):
             raise SettingError(f"model must be one of ensue's, such as Blend(), not {model!r:.60}")
         fraction("false_alarms", self.false_alarms)
@@ -150,7 +146,7 @@ def _checks(model: Model, bags: Bags, log: Sequences, usual_length: float) -> Fl
     """Among n events, one with a chance of 1 in n is to be expected, so steps are allowed that."""
     checks = np.zeros((len(log), 3))
     bits = model._fitted().surprises(log).clip(max=_IMPOSSIBLE)
-    is_end = log.codes == len(log.alphabet) - 1
+    is_end = log.codes == log.alphabet.end
     if len(filled := np.flatnonzero(np.diff(log.offsets))):
         firsts, lasts = log.offsets[filled], log.offsets[filled + 1] - 1
         worst = np.maximum.reduceat(bits * ~is_end, firsts)

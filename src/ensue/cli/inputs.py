@@ -1,27 +1,17 @@
 """The files that commands read, and the guard on those that they write."""
 
 import os
-import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import ensue
 from ensue.cli.progress import note, working
-from ensue.errors import SettingError, whole_number
+from ensue.cli.starting import start_numba
+from ensue.errors import SettingError
 
 if TYPE_CHECKING:
     from ensue.data.sequences import Sequences
     from ensue.models.base import Model
-
-# Without a dashboard, Dask's scheduler would still serve its metrics on every interface.
-LOCAL_ONLY: dict[str, Any] = {
-    "host": "127.0.0.1",
-    "dashboard_address": None,
-    "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-}
 
 Reading = dict[str, Any]  # the options of `ensue.read`
 
@@ -30,16 +20,6 @@ def load(path: str) -> "Model":
     with working("loading the model"):
         start_numba()
         return ensue.load(path)
-
-
-def start_numba() -> None:
-    """Numba imports scipy.linalg just to see if it is there, which is a sixth of a short run."""
-    if "numba" not in sys.modules:
-        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
-        try:
-            import_module("numba.np.arraymath")
-        finally:
-            del sys.modules["scipy.linalg"]
 
 
 def read_log(files: list[str], reading: Reading, like: "Model | None" = None) -> "Sequences":
@@ -52,24 +32,9 @@ def read_log(files: list[str], reading: Reading, like: "Model | None" = None) ->
     return log
 
 
-@contextmanager
-def cluster(scheduler: str | None, workers: int | None) -> Iterator[Any]:
-    """A Dask client, if one is asked for. A local cluster listens on this machine alone."""
-    if not scheduler and workers is None:
-        yield None
-        return
-    try:
-        from distributed import Client, LocalCluster
-    except ImportError:
-        raise SettingError("a cluster needs Dask; pip install 'ensue[dask]'") from None
-    with ExitStack() as stack:
-        if workers is not None:
-            size = {
-                "n_workers": whole_number("--workers", workers, 1, 1024),
-                "threads_per_worker": 1,
-            }
-            scheduler = stack.enter_context(LocalCluster(**size, **LOCAL_ONLY))
-        yield stack.enter_context(Client(scheduler, timeout=10))
+def read_to_compare(files: list[str], reading: Reading) -> "Sequences":
+    """A series holds out its last fifth, which must not shape the cut points."""
+    return read_log(files, reading | ({"train": 0.8} if reading["discretize"] else {}))
 
 
 def note_account(log: Any) -> None:
@@ -112,11 +77,11 @@ def check_output(output: str, inputs: list[str], is_data: bool = False) -> None:
 
     path = Path(output)
     if path.exists() and any(_is_same(path, file) for file in inputs):
-        raise SettingError(f"{path} is an input; give -o another name")
+        raise SettingError(f"{path} is an input; write to another name")
     if path.exists() and names_a_file(output) and not is_data:
-        raise SettingError(f"{path} looks like a data file; give -o another name")
+        raise SettingError(f"{path} looks like a data file; write to another name")
     if not path.parent.is_dir() or path.is_dir() or output == "-":
-        raise SettingError(f"cannot write {path}; give -o a file in an existing folder")
+        raise SettingError(f"cannot write {path}; name a file in an existing folder")
 
 
 def _is_same(path: Path, file: str) -> bool:

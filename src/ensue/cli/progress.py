@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from ensue.atomic import discard_drafts
 from ensue.text import printable
 
 _QUIET = 1.5  # seconds before work counts as long
@@ -51,15 +52,6 @@ def working(task: str) -> Iterator[Callable[[str], None]]:
 
 def stop_at_once(*_: Any) -> None:
     """On Ctrl-C. An exception would wait for the threads, and the compiler can swallow one."""
+    discard_drafts()
     os.write(2, b"\nensue: interrupted\n")
     os._exit(128 + signal.SIGINT)
-
-
-@contextmanager
-def cleaning_up_if_interrupted() -> Iterator[None]:
-    """Let Ctrl-C raise as usual, so that a half-written draft is removed."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, before)

@@ -8,8 +8,6 @@ input, so Dask can repeat the tasks of a worker that is lost.
 import copy
 import itertools
 import zlib
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,96 +16,38 @@ import numpy as np
 import polars as pl
 
 from ensue.arrays import Array
-from ensue.counts.counts import Counts, summed
-from ensue.counts.streaming import CHUNK, check_is_local, grouped, with_account
-from ensue.data.account import Account
-from ensue.data.alphabet import Label
-from ensue.data.columns import JOINT
-from ensue.data.containers import is_table
+from ensue.counts.jobs import Done, Job
+from ensue.counts.parts import (
+    CHUNK,
+    check_agreement,
+    check_is_local,
+    grouped,
+    note_types,
+)
+from ensue.data.account import NO_ROWS, Account
+from ensue.data.columns import entities_of
 from ensue.data.files import Chunk, as_paths, read_chunk
 from ensue.data.frames import read_frame
 from ensue.data.pieces import Piece, pieces_of
-from ensue.data.preparing import prepare
-from ensue.data.recipe import Recipe, option
-from ensue.data.sequences import Sequences
-from ensue.errors import DataError, SettingError, whole_number
+from ensue.data.recipe import Recipe
+from ensue.errors import DataError, SettingError, option, whole_number
 
 _MOST_BUCKETS = 64
 _FAN_IN = 4
 
 
-class Done(NamedTuple):
-    """What some parts came to."""
-
-    results: list[Any]
-    account: Account
-    recipe: Recipe | None
-
-
-@dataclass(frozen=True)
-class Job:
-    """`work` takes sequences that are not yet prepared, and `prepare` for them."""
-
-    work: Callable[..., list[Any]]
-    merge: Callable[[list[Any]], list[Any]]
-    recipe: Recipe
-    ends: bool
-    alphabet: list[Label] | None
-
-    def on(self, log: Sequences | None, recipe: Recipe, account: Account) -> Done:
-        def prepared(part: Sequences) -> Sequences:
-            own = Account(is_quiet=True)
-            part = prepare(part, copy.deepcopy(recipe), own, self.ends, self.alphabet)
-            account.sequences, account.gaps = (
-                account.sequences + own.sequences,
-                account.gaps + own.gaps,
-            )
-            return part
-
-        return Done(self.work(log, prepared) if log else [], account, recipe if log else None)
-
-
-def count_on(client: Any, source: Any, order: int, **options: Any) -> Counts:
-    def work(log: Sequences, prepared: Callable[[Sequences], Sequences]) -> list[Counts]:
-        return [replace(Counts.from_sequences(prepared(log), order), columns=None, account=None)]
-
-    done = run_on(client, source, work, lambda parts: [summed(parts)], **options)
-    assert done.recipe is not None
-    return with_account(done.results[0], done.recipe, done.account)
-
-
-def run_on(
-    client: Any,
-    source: Any,
-    work: Callable[..., list[Any]],
-    merge: Callable[[list[Any]], list[Any]] = list,
-    chunk_size: int = CHUNK,
-    alphabet: Iterable[Label] | None = None,
-    ends: bool | None = None,
-    like: Any = None,
-    **options: Any,
-) -> Done:
-    """`source` is a Dask frame, or files that every worker can open. No client means here."""
-    recipe = Recipe.of(like, **options)
-    labels = None if alphabet is None else list(alphabet)
-    job = Job(work, merge, recipe, recipe.wants_ends(ends, like), labels)
-    if client is None:
-        account = Account()
-        if is_table(source):
-            return job.on(*read_frame(source, recipe, account), account)
-        return job.on(
-            *read_chunk([Piece(p, 0) for p in as_paths(source)], recipe, account).required(),
-            account,
-        )
+def run_on(client: Any, source: Any, job: Job, chunk_size: int | None) -> Done:
+    """`source` is a Dask frame, or files that every worker can open."""
     if not hasattr(client, "compute"):
         raise SettingError(f"client must be a dask.distributed.Client, not {client!r:.60}")
-    check_is_local(recipe)
-    if recipe.idle is not None:
+    check_is_local(job.recipe)
+    if job.recipe.idle is not None:
         raise SettingError(f"{option('idle')} is not available on a cluster; use {option('final')}")
-    parts = _parts(client, source, recipe, whole_number("chunk_size", chunk_size, 1))
+    most = CHUNK if chunk_size is None else whole_number("chunk_size", chunk_size, 1)
+    parts = _parts(client, source, job.recipe, most)
     done: Done = client.compute(_graph(parts, job), sync=True)
     if done.recipe is None:
-        raise DataError("there are no events: the table has no rows")
+        raise DataError(NO_ROWS)
     return done
 
 
@@ -144,11 +84,6 @@ class _Pieces:
         self.pieces = pieces
 
 
-def entities_of(names: Iterable[Any]) -> list[Any]:
-    """Where a sequence is named by several columns, its entity is the first."""
-    return [name.partition(JOINT)[0] if isinstance(name, str) else name for name in names]
-
-
 def _plan(path: str, recipe: Recipe, most: int) -> list[Piece]:
     return list(pieces_of(path, copy.deepcopy(recipe), most, portable=True))
 
@@ -169,17 +104,31 @@ def _keys(chunk: Chunk) -> Array:
     return np.array([zlib.crc32(text) << 32 | zlib.adler32(text) for text in texts], np.uint64)
 
 
-def _listed(part: Any, job: Job) -> tuple[Array, tuple[bool, bool] | None]:
-    chunk = _read(part, job, Account())
-    if chunk.log is None or chunk.has_whole_rows:
-        return np.zeros(0, np.uint64), None
-    return np.unique(_keys(chunk)), (bool(chunk.recipe.sequence), chunk.log.times is None)
+class _Listing(NamedTuple):
+    keys: Array
+    outline: Chunk  # without its rows
+    choices: set[tuple[str, str, str]]
 
 
-def _found_twice(listings: list[tuple[Array, Any]]) -> Array:
-    if len({roles for _, roles in listings} - {None}) > 1:
-        raise DataError("only some of the files have a sequence or time column")
-    keys = np.sort(np.concatenate([keys for keys, _ in listings]))
+def _listed(part: Any, job: Job) -> _Listing | None:
+    chunk = _read(part, job, account := Account())
+    if chunk.log is None:
+        return None
+    note_types(chunk, account)
+    keys = np.zeros(0, np.uint64) if chunk.has_whole_rows else np.unique(_keys(chunk))
+    return _Listing(keys, chunk._replace(log=None), account.choices)
+
+
+def _found_twice(parts: list[_Listing | None]) -> Array:
+    """The keys that several parts have, once it is sure that the parts were read alike."""
+    listings = [listing for listing in parts if listing]
+    if len(listings) < 2:
+        return np.zeros(0, np.uint64)
+    if listings[0].outline.columns:  # a frame's parts all have the same
+        for listing in listings:
+            listings[0].outline.check_alike(listing.outline)
+    check_agreement(Account(choices={each for listing in listings for each in listing.choices}))
+    keys = np.sort(np.concatenate([listing.keys for listing in listings]))
     return np.unique(keys[1:][keys[1:] == keys[:-1]])
 
 

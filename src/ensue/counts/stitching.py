@@ -8,10 +8,10 @@ import polars as pl
 from ensue.arrays import Array, Codes, Integers, owners, running_total
 from ensue.counts.counts import Counts
 from ensue.counts.distinct import distinct, event_keys
-from ensue.counts.timings import Past, Timings, entry_times
+from ensue.counts.timings import Past, Timings, entry_times, start_times
 from ensue.counts.windows import layout_for
-from ensue.data.alphabet import GAP, START, Alphabet
-from ensue.data.preparing import after_pauses
+from ensue.data.alphabet import START, Alphabet
+from ensue.data.preparing import split_at_pauses
 from ensue.data.recipe import Recipe
 from ensue.data.sequences import Sequences
 from ensue.errors import DataError
@@ -75,12 +75,11 @@ class Stitcher:
         return [counts for part in parts for counts in self._closed(part, present)]
 
     def _closed(self, cases: Array, present: float) -> list[Counts]:
-        if not self._ends or self._alphabet is None:
+        if self._alphabet is None or (end := self._alphabet.end) is None:
             return []
         is_over = cases["is_final"]
         if self._recipe.idle is not None:
             is_over = is_over | (present - cases["latest"] > self._recipe.idle)
-        end = len(self._alphabet) - 1
         rows = np.pad(cases["tail"][is_over], [(0, 0), (0, 1)], constant_values=end)
         is_code = rows != START
         log = Sequences.from_codes(
@@ -136,20 +135,14 @@ class Stitcher:
             )
         log.times = np.insert(chunk.times, firsts.repeat(lengths), cases["latest"].repeat(lengths))
         return log, Past(
-            lengths, np.where(lengths > 0, cases["began"], _beginnings(log)), cases["entered"]
+            lengths, np.where(lengths > 0, cases["began"], start_times(log)), cases["entered"]
         )
 
 
-def _beginnings(log: Sequences) -> Array:
-    assert log.times is not None
-    return np.where(log.codes[log.offsets[:-1]] == GAP, np.nan, log.times[log.offsets[:-1]])
-
-
 def _in_sessions(log: Sequences, past: Past, gap: float) -> tuple[Sequences, Past]:
-    sessions = Sequences(log)
-    sessions.offsets = np.union1d(log.offsets, after_pauses(log, gap))
+    sessions = split_at_pauses(log, gap)
     continued = np.searchsorted(sessions.offsets, log.offsets[:-1])
-    fresh = Past(np.zeros(len(sessions), np.int64), _beginnings(sessions), np.zeros(len(sessions)))
+    fresh = Past(np.zeros(len(sessions), np.int64), start_times(sessions), np.zeros(len(sessions)))
     for ours, theirs in zip(fresh, past, strict=True):
         ours[continued] = theirs
     return sessions, fresh

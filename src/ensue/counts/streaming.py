@@ -1,25 +1,31 @@
 """Count files a chunk at a time, in memory that does not grow with the events."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ensue.counts.counts import Counts, summed
+from ensue.counts.parts import (
+    CHUNK,
+    NEEDS_ALL,
+    check_agreement,
+    check_is_local,
+    grouped,
+    note_types,
+    with_account,
+)
 from ensue.counts.stitching import Stitcher
-from ensue.data.account import Account
+from ensue.data.account import NO_ROWS, Account
 from ensue.data.alphabet import GAP, Label
-from ensue.data.doubts import review_labels
 from ensue.data.files import Chunk, as_paths, read_chunk
-from ensue.data.pieces import WHOLE, Piece, fits_at_once, pieces_of
+from ensue.data.pieces import WHOLE, fits_at_once, pieces_of
 from ensue.data.preparing import check_times, ends_case, pooled, prepare
-from ensue.data.recipe import Recipe, option
+from ensue.data.recipe import Recipe
 from ensue.data.sequences import Sequences
-from ensue.errors import DataError, SettingError, whole_number
-
-CHUNK = 32 << 20  # bytes
+from ensue.errors import DataError, SettingError, option, whole_number
 
 
 def count_files(
@@ -44,18 +50,19 @@ def count_files(
         return Counts.from_sequences(prepare(whole, recipe, account, ends, alphabet), order)
     check_is_local(recipe)
     if recipe.idle is not None and recipe.session_gap is not None:
-        raise SettingError(f"{option('idle')} with {option('session_gap')} {_NEEDS_ALL}")
+        raise SettingError(f"{option('idle')} with {option('session_gap')} {NEEDS_ALL}")
     alphabet = None if alphabet is None else list(alphabet)
     closed = None if alphabet is None else Sequences([], alphabet, ends).alphabet
     stitcher, parts, first = Stitcher(order, recipe, ends, closed), list[Counts](), None
     for group in itertools.chain((ahead.pop(0) for _ in range(2)), groups):
-        chunk = read_chunk(group, recipe, account, first)
+        chunk = read_chunk(group, recipe, account)
         if (log := chunk.log) is None:
             continue
-        first, recipe = (
-            first or chunk._replace(log=None),
-            replace(recipe, habits=chunk.recipe.habits),
-        )
+        first = first or chunk._replace(log=None)
+        first.check_alike(chunk)
+        note_types(chunk, account)
+        check_agreement(account)
+        recipe = replace(recipe, habits=chunk.recipe.habits)
         account.gaps += int(np.count_nonzero(log.codes == GAP))
         if chunk.has_whole_rows:
             account.sequences += len(log)
@@ -67,41 +74,11 @@ def count_files(
         if sum(len(part.windows.counts) for part in parts) > 1.5 * len(parts[0].windows.counts):
             parts = [summed(parts)]
     if first is None:
-        raise DataError("there are no events: the table has no rows")
+        raise DataError(NO_ROWS)
     account.sequences += stitcher.n_sequences
     return with_account(
         summed(parts + stitcher.finish()), replace(first.recipe, habits=recipe.habits), account
     )
-
-
-def with_account(counts: Counts, recipe: Recipe, account: Account) -> Counts:
-    account.events, account.symbols = counts.n_events, len(counts.alphabet)
-    review_labels(counts.alphabet, account)
-    account.warnings = list(dict.fromkeys(account.warnings))
-    account.announce()
-    return replace(counts, columns=recipe.to_remember(), account=account)
-
-
-def check_is_local(recipe: Recipe) -> None:
-    """Refuse the options that look at all of the data before they touch any."""
-    for name in "min_count", "discretize", "cuts", "newest_first":
-        if getattr(recipe, name):
-            raise SettingError(f"{option(name)} {_NEEDS_ALL}")
-
-
-def grouped(pieces: Iterable[Piece], most: int) -> Iterator[list[Piece]]:
-    """Small files are read together."""
-    group, size = list[Piece](), 0
-    for piece in pieces:
-        if group and (size + piece.size > most or not group[-1].is_last):
-            yield group
-            group, size = [], 0
-        group.append(piece)
-        size += piece.size
-    yield group
-
-
-_NEEDS_ALL = "needs all of the input at once; read it with ensue.read (--in-memory)"
 
 
 def _stitched(stitcher: Stitcher, log: Sequences, chunk: Chunk) -> list[Counts]:

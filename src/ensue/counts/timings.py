@@ -55,14 +55,11 @@ class Timings:
         if log.times is None or len(log.alphabet) > MAX_SYMBOLS or not len(log.codes):
             return None
         codes, times, sequence = log.codes.astype(np.int64), log.times, owners(log.offsets)
-        firsts = log.offsets[:-1].clip(max=len(codes) - 1)
-        began = (
-            np.where(codes[firsts] == GAP, np.nan, times[firsts]) if past is None else past.began
-        )
-        is_timed = (codes != GAP) & (codes < len(log.alphabet.labels))  # END has no time of its own
+        began = start_times(log) if past is None else past.began
+        is_timed = log.is_label()  # END has no time of its own
         is_step = (sequence[1:] == sequence[:-1]) & is_timed[1:] & is_timed[:-1]
         if past is not None:
-            is_step &= np.arange(1, len(codes)) >= (firsts + past.lengths)[sequence[1:]]
+            is_step &= np.arange(1, len(codes)) >= (log.offsets[:-1] + past.lengths)[sequence[1:]]
         before = np.flatnonzero(is_step)
         keys = step_keys(codes[before], codes[before + 1], times[before] - began[sequence[before]])
         steps = _histogram(keys, times[before + 1] - times[before])
@@ -111,6 +108,13 @@ def step_keys(symbols: Array, following: Array, ages: Floats) -> Integers:
     """Ages go by doublings, with 0 for one that is not known."""
     rough = np.where(np.isnan(ages), 0, _bins(np.nan_to_num(ages)) // BINS_PER_DOUBLING + 1)
     return symbols.astype(np.int64) << SYMBOL | following.astype(np.int64) << NEXT | rough << AGE
+
+
+def start_times(log: Sequences) -> Floats:
+    """When each sequence began: NaN if it opens with a gap."""
+    assert log.times is not None
+    firsts = log.offsets[:-1].clip(max=len(log.codes) - 1)
+    return np.where(log.codes[firsts] == GAP, np.nan, log.times[firsts])
 
 
 def entry_times(log: Sequences, past: Past | None = None) -> Floats:

@@ -128,7 +128,7 @@ def child(trie: Trie, node: int, code: int) -> int:
 
 
 @helper
-def steps_of(trie: Trie, node: int) -> tuple[int, int]:
+def step_range(trie: Trie, node: int) -> tuple[int, int]:
     return signed(trie.firsts[node, STEPS]), signed(trie.firsts[node + 1, STEPS])
 
 

@@ -10,6 +10,8 @@ from ensue.arrays import Integers
 from ensue.errors import DataError
 from ensue.text import counted, printable
 
+NO_ROWS = "there are no events: the table has no rows"
+
 
 class LeftOut(NamedTuple):
     file: str
@@ -37,15 +39,18 @@ class Account:
     changes: list[str] = field(default_factory=list)  # what the options did
     warnings: list[str] = field(default_factory=list)  # what may be a mistake
     is_quiet: bool = False
+    # What the content decided, as (topic, the file or "" for all, value): its parts must agree.
+    choices: set[tuple[str, str, str]] = field(default_factory=set)
 
     def absorb(self, other: "Account") -> None:
         """Add the account of another part of the input."""
         for name in "rows", "sequences", "gaps", "tied_times", "left_out", "warnings":
             setattr(self, name, getattr(self, name) + getattr(other, name))
-        self.warnings, self.guesses = (
-            list(dict.fromkeys(self.warnings)),
-            other.guesses | self.guesses,
-        )
+        self.warnings = list(dict.fromkeys(self.warnings))
+        self.guesses, self.choices = other.guesses | self.guesses, other.choices | self.choices
+
+    def choose(self, topic: str, value: str) -> None:
+        self.choices.add((topic, "", value))
 
     def guess(self, option: str, value: Any) -> None:
         """Record a guess. Those for several files are listed together."""
@@ -56,11 +61,12 @@ class Account:
     def leave_out(self, file: str, lines: Any, reason: str, warn: bool = False) -> None:
         if len(lines):
             self.left_out.append(LeftOut(file, np.asarray(lines, np.int64), reason))
-            self.warnings += [f"left out {self.left_out[-1]}"] * warn
+            if warn:
+                self.warnings.append(f"left out {self.left_out[-1]}")
 
     def announce(self) -> None:
         """Log the warnings, which Python prints unless told otherwise."""
-        for warning in self.warnings * (not self.is_quiet):
+        for warning in [] if self.is_quiet else self.warnings:
             logging.getLogger("ensue").warning("ensue: %s", printable(warning))
 
     def summary(self) -> list[str]:

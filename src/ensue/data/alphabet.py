@@ -111,6 +111,20 @@ class Alphabet:
     def __len__(self) -> int:
         return len(self.labels) + self.ends
 
+    @property
+    def end(self) -> int | None:
+        """The code of `END`, if there are ends."""
+        return len(self.labels) if self.ends else None
+
+    @property
+    def n_outcomes(self) -> int:
+        """The symbols, and a new one unless the alphabet is closed."""
+        return len(self) + (not self.closed)
+
+    def opened(self) -> "Alphabet":
+        """The same symbols, with a code for any other label."""
+        return replace(self, closed=False) if self.closed else self
+
     @cached_property
     def symbols(self) -> Array:
         """The label of each code."""

@@ -7,15 +7,15 @@ import numpy as np
 import polars as pl
 
 from ensue.arrays import Array, Codes, Integers, owners
-from ensue.data.account import Account, RowError
+from ensue.data.account import NO_ROWS, Account, RowError
 from ensue.data.alphabet import Alphabet, is_missing
 from ensue.data.discretizing import to_moves
 from ensue.data.encoding import Encoded, encode, relabel
 from ensue.data.numbers import parse_numbers
-from ensue.data.recipe import Recipe, option
+from ensue.data.recipe import Recipe
 from ensue.data.sequences import Sequences
 from ensue.data.times import as_seconds, parse_times
-from ensue.errors import DataError
+from ensue.errors import DataError, option
 from ensue.parallel import together
 
 Numbering = Callable[[Any], tuple[Codes, list[Any]]]  # as `factorize`
@@ -29,7 +29,7 @@ def assemble(
     """Sequences come in order of first appearance. `files` are the offsets of each file's rows."""
     symbols, n_rows = columns["symbol"], len(columns["symbol"])
     if not n_rows:
-        raise DataError("there are no events: the table has no rows")
+        raise DataError(NO_ROWS)
     (codes, alphabet), (group, names) = together(
         lambda: _stand_ins(n_rows) if recipe.is_numeric else encode_column(symbols, number),
         lambda: (
@@ -49,6 +49,7 @@ def assemble(
     log = Sequences.from_codes(codes, offsets, alphabet)
     log.names = names
     if times is not None:
+        account.choose("time_format", "dates" if times.dtype.is_temporal() else "numbers")
         log.times = as_seconds(times)
         account.tied_times += int(np.count_nonzero(_steps(group, times)[1]))
     if recipe.is_numeric:
@@ -112,18 +113,15 @@ def _sorting(
 ) -> tuple[Array, Codes, Array]:
     """The rows in order, the sequence of each, and each sequence's number before this."""
     rows, seniority = np.arange(len(group)), np.arange(group.max() + 1)
-    is_reversed = np.full(
-        len(files) - 1,
-        bool(
-            recipe.habits.get("newest_first")
-            if recipe.newest_first is None
-            else recipe.newest_first
-        ),
+    given = (
+        recipe.habits.get("newest_first") if recipe.newest_first is None else recipe.newest_first
     )
+    is_reversed = np.full(len(files) - 1, bool(given))
     order = _by_sequence(group)
     if times is not None and recipe.newest_first is None:
         is_reversed = _run_backwards(order, group, times, files, recipe, account)
     if is_reversed.any():
+        account.choose("newest_first", "yes")
         for start, stop in zip(files[:-1][is_reversed], files[1:][is_reversed], strict=True):
             rows[start:stop] = rows[start:stop][::-1]
         seniority = pl.Series(group[rows]).unique(maintain_order=True).to_numpy()

@@ -1,13 +1,13 @@
 """Which columns of a table hold the symbols, the sequences and the times."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
-from ensue.data.recipe import Recipe, option
-from ensue.errors import DataError
+from ensue.data.recipe import Recipe
+from ensue.errors import DataError, option
 
 USUAL_NAMES = {  # of a role that is left out; the second are those of XES
     "symbol": ("symbol", "concept:name"),
@@ -109,3 +109,8 @@ def fold(name: Any) -> str:
 def _listing(header: Sequence[Any]) -> str:
     shown = ", ".join(f"{column!r:.60}" for column in header[:20])
     return f"the header has {shown}{', ...' * (len(header) > 20)}"
+
+
+def entities_of(names: Iterable[Any]) -> list[Any]:
+    """Where a sequence is named by several columns, its entity is the first."""
+    return [name.partition(JOINT)[0] if isinstance(name, str) else name for name in names]

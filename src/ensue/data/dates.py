@@ -7,8 +7,8 @@ from typing import Literal
 import polars as pl
 
 from ensue.data.account import Account, RowError
-from ensue.data.recipe import Recipe, option
-from ensue.errors import DataError
+from ensue.data.recipe import Recipe
+from ensue.errors import DataError, option
 
 _MOST_CLOCKS = 8  # spellings in one column: with and without seconds, a fraction, a T
 _WEEKDAY = r"(?P<weekday>[A-Za-z]{3,9},? )?"

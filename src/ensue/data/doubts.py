@@ -11,10 +11,10 @@ from ensue.data.account import Account
 from ensue.data.alphabet import GAP, Alphabet
 from ensue.data.columns import Roles, fold
 from ensue.data.numbers import SHORTENED
-from ensue.data.recipe import Recipe, option
+from ensue.data.recipe import Recipe
 from ensue.data.sequences import Sequences
 from ensue.data.times import holds_dates, parse_times
-from ensue.errors import DataError
+from ensue.errors import DataError, option
 from ensue.text import counted
 
 _CASE_NAMES = re.compile(r"(case|trace|session|sequence|seq|user|episode|run)[ _:.-]?(id|no|nr)?")
@@ -49,6 +49,11 @@ def review(log: Sequences, recipe: Recipe, account: Account) -> None:
 def review_labels(alphabet: Alphabet, account: Account) -> None:
     if alphabet.kind is str:
         _note_lookalikes("labels", pl.Series(alphabet.labels[:_MOST].tolist()), account)
+
+
+def review_finals(alphabet: Alphabet, recipe: Recipe, account: Account) -> None:
+    if recipe.final and set(map(alphabet.opened().code, recipe.final)) == {len(alphabet)}:
+        account.warnings.append(f"no final label occurs, such as {recipe.final[0]!r:.60}")
 
 
 def with_spare_columns(

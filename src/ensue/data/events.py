@@ -64,7 +64,7 @@ def without_fillers(events: Events, account: Account) -> Events:
 def without_footer(events: Events, recipe: Recipe, account: Account) -> Events:
     """Leave out a last row that sums up the others."""
     table, height = events.table, events.frame.height
-    if not (table.is_text and table.is_last) or height < 2:
+    if not (table.is_text and table.is_last) or height < (2 if table.is_first else 1):
         return events
     last = events.frame.row(-1, named=True)
     steps, cells = last.pop("symbol"), list(last.values())
@@ -80,8 +80,8 @@ def without_footer(events: Events, recipe: Recipe, account: Account) -> Events:
 
 
 def without_incomplete(events: Events, recipe: Recipe, account: Account) -> Events:
-    for role in ("sequence", "time") * bool(recipe.skip_incomplete):
-        if role in events.frame:
+    for role in "sequence", "time":
+        if recipe.skip_incomplete and role in events.frame:
             lacks = is_lacking(events.frame[role], role)
             events = events.without(lacks, f"no {role}", account, warn=True)
     return events

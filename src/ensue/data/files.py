@@ -11,7 +11,7 @@ import polars as pl
 
 from ensue.arrays import Codes, running_total
 from ensue.atomic import FilePath
-from ensue.data.account import Account, RowError
+from ensue.data.account import NO_ROWS, Account, RowError
 from ensue.data.alphabet import GAP, Label
 from ensue.data.assembly import Numbering, assemble, encode_column
 from ensue.data.columns import USUAL_NAMES, fold
@@ -56,9 +56,7 @@ def read(
     """
     recipe = Recipe.of(like, symbol=symbol, sequence=sequence, time=time, **options)
     ends, account = recipe.wants_ends(ends, like), Account()
-    log, recipe = read_chunk(
-        [Piece(path, 0) for path in as_paths(files)], recipe, account
-    ).required()
+    log, recipe = read_chunk([Piece(path) for path in as_paths(files)], recipe, account).required()
     return prepare(log, recipe, account, ends, alphabet)
 
 
@@ -78,26 +76,38 @@ class Chunk(NamedTuple):
             [self.path] if self.log is None or self.log.names is None else self.log.names.tolist()
         )
 
+    def check_alike(self, other: "Chunk") -> None:
+        both = f"{self.path} and {other.path}"
+        for role in other.columns.keys() ^ self.columns.keys():
+            raise DataError(
+                f"only one of {both} has a {role} column; read both without it, "
+                f"by {role}='' (--{role} '')"
+            )
+        names = {fold(self.columns["symbol"]), fold(other.columns["symbol"])}
+        if len(names - set(USUAL_NAMES["symbol"][1:])) > 1:
+            raise DataError(f"{both} have their events in different columns: {sorted(names)}")
+        if other.has_whole_rows != self.has_whole_rows:
+            raise DataError(f"a row is a sequence in only one of {both}")
+
     def required(self) -> tuple[Sequences, Recipe]:
         if self.log is None:
-            raise DataError("there are no events: the table has no rows")
+            raise DataError(NO_ROWS)
         return self.log, self.recipe
 
 
-def read_chunk(
-    pieces: list[Piece], recipe: Recipe, account: Account, like: Chunk | None = None
-) -> Chunk:
+def read_chunk(pieces: list[Piece], recipe: Recipe, account: Account) -> Chunk:
     labels = pl.Categorical(pl.Categories.random())
     parts = [events_in(piece, recipe, labels, account) for piece in pieces]
     parts = [part for part in parts if part.frame.height]
     if not parts:
         return Chunk(None, recipe, {}, pieces[0].path, False)
-    has_lists = parts[0].frame["symbol"].dtype == pl.List
-    chunk = Chunk(
-        None, recipe.with_columns(parts[0].names), parts[0].names, parts[0].table.path, has_lists
+    chunk, *others = (
+        Chunk(None, recipe, part.names, part.table.path, part.frame["symbol"].dtype == pl.List)
+        for part in parts
     )
-    for part in parts:
-        _check_alike(like or chunk, part)
+    chunk = chunk._replace(recipe=recipe.with_columns(chunk.columns))
+    for other in others:
+        chunk.check_alike(other)
     try:
         return chunk._replace(log=_sequences_of(parts, chunk.recipe, account))
     except pl.exceptions.PolarsError as error:
@@ -134,29 +144,16 @@ def _sequences_of(parts: list[Events], recipe: Recipe, account: Account) -> Sequ
         raise DataError(f"{parts[file].table.path}: {place} {error}") from None
 
 
-def _check_alike(first: Chunk, part: Events) -> None:
-    both = f"{first.path} and {part.table.path}"
-    for role in part.names.keys() ^ first.columns.keys():
-        raise DataError(
-            f"only one of {both} has a {role} column; read both without it, "
-            f"by {role}='' (--{role} '')"
-        )
-    names = {fold(first.columns["symbol"]), fold(part.names["symbol"])}
-    if len(names - set(USUAL_NAMES["symbol"][1:])) > 1:
-        raise DataError(f"{both} have their events in different columns: {sorted(names)}")
-    if (part.frame["symbol"].dtype == pl.List) != first.has_whole_rows:
-        raise DataError(f"a row is a sequence in only one of {both}")
-
-
 def _joined(parts: list[Events]) -> pl.DataFrame:
-    """The files' events together. Where a column's type differs between them, it becomes text."""
+    """The files' events together. Types that differ become text, unless all are numbers."""
     first, frames = parts[0], [part.frame for part in parts]
     texts = [
         pl.col(role).cast(pl.List(pl.String) if dtype == pl.List else pl.String)
         for role, dtype in first.frame.schema.items()
-        if len({frame[role].dtype for frame in frames}) > 1
+        if len(dtypes := {frame[role].dtype for frame in frames}) > 1
+        and not all(each.is_numeric() for each in dtypes)
     ]
-    return pl.concat([frame.with_columns(texts) for frame in frames])
+    return pl.concat([frame.with_columns(texts) for frame in frames], how="vertical_relaxed")
 
 
 def _from_lists(columns: dict[str, pl.Series], number: Numbering) -> Sequences:

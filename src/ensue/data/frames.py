@@ -67,7 +67,7 @@ def _used_rows(frame: Any, roles: Roles, recipe: Recipe, account: Account) -> In
         is_filled = frame.notna().any(axis=1).to_numpy()
     is_filled = is_filled | (len(frame.columns) == 1)  # there a null is a gap, not a blank row
     account.leave_out("the frame", np.flatnonzero(~is_filled) + 1, "blank")
-    for role in sorted(roles.keys() - {"symbol"}) * bool(recipe.skip_incomplete):
+    for role in sorted(roles.keys() - {"symbol"}) if recipe.skip_incomplete else []:
         lacks = is_filled & is_lacking(_as_polars(_column(frame, roles[role][-1])), role)
         account.leave_out("the frame", np.flatnonzero(lacks) + 1, f"no {role}", warn=True)
         is_filled = is_filled & ~lacks

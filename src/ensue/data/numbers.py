@@ -3,10 +3,10 @@
 import polars as pl
 
 from ensue.data.account import Account, RowError
-from ensue.data.recipe import Recipe, option
-from ensue.errors import DataError
+from ensue.data.recipe import Recipe
+from ensue.errors import DataError, option
 
-MISSING = ["", "nan", "null", "none", "na", "n/a", "#n/a"]
+MISSING = ["", "nan", "nat", "null", "none", "na", "n/a", "#n/a"]
 SHORTENED = r"^\d[.,]\d{1,5}E\+\d\d$"  # as a spreadsheet shows, and then saves, a long number
 _SPELLINGS = {  # by the decimal mark
     ".": r"^[-+]?(\d{1,3}([, ']\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?$",
@@ -39,6 +39,8 @@ def _from_text(column: pl.Series, recipe: Recipe, account: Account) -> pl.Series
     )
     for dtype in [pl.Int64] + [pl.Float64] * is_plain:
         if (numbers := text.cast(dtype, strict=False)).count() == text.count():
+            if dtype == pl.Float64:
+                account.choose("decimal", "'.'")
             return numbers
     text = text.str.normalize("NFKC")
     text = text.set(text.str.to_lowercase().is_in(MISSING), None)
@@ -60,6 +62,8 @@ def _from_text(column: pl.Series, recipe: Recipe, account: Account) -> pl.Series
     if not decimal and len(whole) == 1:
         recipe.habits["decimal"] = mark
         account.guess("decimal", repr(mark))
+    if text.str.contains("[.,]").any():
+        account.choose("decimal", repr(mark))
     return readings[mark]
 
 

@@ -12,7 +12,7 @@ _LIST = r"^\s*(\[.*\]|\{.*\})\s*$"
 _ITEM = r"""'[^']*'|"[^"]*"|[^,\s][^,]*"""
 
 
-def steps_in(paths: pl.Series, recipe: Recipe, account: Account) -> pl.Series:
+def split_paths(paths: pl.Series, recipe: Recipe, account: Account) -> pl.Series:
     """A list for each text, or null for a blank one."""
     if paths.dtype == pl.List:
         return paths
@@ -20,11 +20,14 @@ def steps_in(paths: pl.Series, recipe: Recipe, account: Account) -> pl.Series:
     if recipe.shape == "characters":
         return paths.str.normalize("NFC").str.strip_chars(PADDING).str.extract_all(r"(?s).")
     if recipe.shape == "paths" and not recipe.between and _are_lists(paths):
+        account.choose("between", "brackets")
         items = paths.str.strip_chars(PADDING).str.slice(1).str.head(-1).str.extract_all(_ITEM)
         return items.list.eval(pl.element().str.strip_chars("'\""))
     if (between := recipe.between) is None:
         between = recipe.habits["between"] = _between(paths, recipe)
         account.guess("between", repr(between))
+        if paths.str.contains(between, literal=True).any():
+            account.choose("between", repr(between))
     if between == " ":
         return paths.str.extract_all(r"\S+")
     trimmed = paths.str.strip_chars_end(PADDING + between * (len(between) == 1))

@@ -31,7 +31,7 @@ class Piece(NamedTuple):
     """A whole file, or a part: rows of Parquet, or bytes of text that end with a line."""
 
     path: str
-    size: int
+    size: int = 0  # bytes, if they were measured
     part: slice | None = None
     text: bytes | None = None  # where the bytes cannot be read again
     header: bytes = b""  # the line to put before them
@@ -92,13 +92,14 @@ def events_in(piece: Piece, recipe: Recipe, labels: pl.Categorical, account: Acc
     def work(table: Table, account: Account) -> Events:
         if is_rows:
             table.cells = table.cells[piece.part]  # type: ignore[index]
-        table.is_last = piece.is_last
+        table.is_first, table.is_last = not piece.lines_before, piece.is_last
         return events_of(table, recipe, labels, account)
 
     def shifted(message: str) -> str:
-        return re.sub(
-            r"\b((?:lines?|row) )(\d+)", lambda m: f"{m[1]}{int(m[2]) + shift}", message, count=1
-        )
+        def moved(lines: re.Match[str]) -> str:
+            return re.sub(r"\d+", lambda line: str(int(line[0]) + shift), lines[0])
+
+        return re.sub(r"\b(lines \d+(, \d+)*|(line|row) \d+)", moved, message, count=1)
 
     try:
         with blaming(piece.path):
@@ -106,6 +107,7 @@ def events_in(piece: Piece, recipe: Recipe, labels: pl.Categorical, account: Acc
     except DataError as error:
         raise DataError(shifted(str(error))) from None
     account.guesses = own.guesses
+    account.choices |= {(topic, piece.path, value) for topic, _, value in own.choices}
     account.left_out += [part._replace(lines=part.lines + shift) for part in own.left_out]
     account.warnings += map(shifted, own.warnings)
     lines = events.table.lines
@@ -130,7 +132,7 @@ def _text_pieces(
         text = start + file.read()
         yield Piece(path, len(text), slice(0, len(text)), text)
         return
-    piece, rest, offset = Piece(path, 0), start, 0
+    piece, rest, offset = Piece(path), start, 0
     while True:
         rest += file.read(max(most + 1 - len(rest), 0))
         cut = _cut(rest, most)
@@ -139,17 +141,18 @@ def _text_pieces(
                 raise DataError(f"a line is longer than the limit of {MAX_LINE >> 20} MiB")
             cut = _cut(rest, most)
         text, rest = rest[: cut or None], rest[cut or len(rest) :]
-        rest = rest or file.read(1)
+        while not rest.strip() and len(rest) < MAX_LINE and (more := file.read(_START)):
+            rest += more
+        if rest.isspace() and len(rest) < MAX_LINE:  # blank lines are no table by themselves
+            text, rest = text + rest, b""
         part = slice(offset, offset + len(text))
         yield piece._replace(size=len(text), part=part, text=text, is_last=not rest)
         if not rest:
             return
         if not offset:
             piece = _with_header(piece, text, recipe)
-        offset, piece = (
-            part.stop,
-            piece._replace(lines_before=piece.lines_before + text.count(b"\n")),
-        )
+        offset = part.stop
+        piece = piece._replace(lines_before=piece.lines_before + text.count(b"\n"))
 
 
 def _cut(text: bytes, most: int) -> int:

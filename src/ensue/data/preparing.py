@@ -1,7 +1,6 @@
 """The last steps of a read: sessions, ends, rare labels and repeats."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,9 +9,9 @@ from ensue.data import doubts
 from ensue.data.account import Account
 from ensue.data.alphabet import END, GAP, Alphabet, Label
 from ensue.data.encoding import relabel
-from ensue.data.recipe import Recipe, option
+from ensue.data.recipe import Recipe
 from ensue.data.sequences import Sequences
-from ensue.errors import DataError
+from ensue.errors import DataError, option
 from ensue.text import counted
 
 OTHER = "(other)"  # the label of pooled events
@@ -43,18 +42,21 @@ def check_times(log: Sequences, recipe: Recipe) -> None:
             raise DataError(f"{option(name)} needs times; name their column with {option('time')}")
 
 
-def after_pauses(log: Sequences, gap: float) -> Array:
-    """The places that come more than `gap` after the one before."""
+def split_at_pauses(log: Sequences, gap: float) -> Sequences:
+    """A sequence starts at each event that comes more than `gap` after the one before."""
     assert log.times is not None
     # Seconds since 1970 are exact only to a fraction of a microsecond.
-    return np.flatnonzero(np.diff(log.times) > gap + np.spacing(np.abs(log.times[1:]))) + 1
+    is_pause = np.diff(log.times) > gap + np.spacing(np.abs(log.times[1:]))
+    sessions = Sequences(log)
+    sessions.offsets, sessions.names = np.union1d(log.offsets, np.flatnonzero(is_pause) + 1), None
+    return sessions
 
 
 def ends_case(log: Sequences, recipe: Recipe) -> Array:
     """For each code, and then for a gap: whether a sequence that stops at it is over."""
     if recipe.final is None:
         return np.full(len(log.alphabet) + 1, recipe.idle is None)
-    codes = set(map(replace(log.alphabet, closed=False).code, recipe.final)) - {len(log.alphabet)}
+    codes = set(map(log.alphabet.opened().code, recipe.final)) - {len(log.alphabet)}
     return np.isin(np.arange(len(log.alphabet) + 1), list(codes))
 
 
@@ -71,8 +73,7 @@ def simplified(log: Sequences, recipe: Recipe, account: Account) -> Sequences:
 
 def _in_sessions(log: Sequences, gap: float, account: Account) -> Sequences:
     """A session is named after its sequence, and numbered: "ann#2"."""
-    sessions = Sequences(log)
-    sessions.offsets = np.union1d(log.offsets, after_pauses(log, gap))
+    sessions = split_at_pauses(log, gap)
     if log.names is not None:
         sequence = owners(log.offsets)[sessions.offsets[:-1]]
         numbers = np.arange(len(sequence)) - np.searchsorted(sequence, sequence) + 1
@@ -93,8 +94,7 @@ def _finished(log: Sequences, recipe: Recipe, account: Account) -> Array:
     lasts, is_finished = log.offsets[filled + 1] - 1, np.zeros(len(log), bool)
     is_final = ends_case(log, recipe)
     is_finished[filled] = is_final[log.codes[lasts]]
-    if recipe.final and not is_final.any():
-        account.warnings.append(f"no final label occurs, such as {recipe.final[0]!r:.60}")
+    doubts.review_finals(log.alphabet, recipe, account)
     if recipe.idle is not None and log.times is not None and len(lasts):
         is_finished[filled] |= log.times.max() - log.times[lasts] > recipe.idle
     n_open = int(np.count_nonzero(~is_finished))

@@ -1,20 +1,18 @@
 """`Recipe`: the options of a read. A model keeps them, to read later files in the same way."""
 
 import codecs
-import datetime
 import math
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from numbers import Real
 from typing import Any, Self
 
 from ensue.data.alphabet import END, Label, plain
+from ensue.data.moments import EPOCH_UNITS, as_duration
 from ensue.data.sequences import Sequences
-from ensue.errors import SettingError, fraction, one_of, whole_number
+from ensue.errors import SettingError, fraction, one_of, option, whole_number
 
 MAX_BINS = 1000
-EPOCH_UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}  # per second
 FILE_OPTIONS = (
     "shape",
     "count",
@@ -36,7 +34,6 @@ _CHOICES = {
     "merge_repeats": (True, False),
 }
 _TEXTS = ("time_format", "between", "separator", "encoding", "sheet")
-_SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 
 
 @dataclass
@@ -127,11 +124,6 @@ class Recipe:
         return implied if ends is None else ends
 
 
-def option(name: str) -> str:
-    """An option as Python and the command line spell it."""
-    return f"{name}= (--{name.replace('_', '-')})"
-
-
 def _remembered(like: Any) -> tuple[dict[str, Any], bool]:
     """The options and the ends of a fitted model or of `Sequences`."""
     if like is None:
@@ -193,18 +185,6 @@ def _text(name: str, value: Any) -> str:
     if name == "separator" and (len(value.encode()) != 1 or value in '"\r\n'):
         raise SettingError(f"separator must be one ASCII character or 'tab', not {value!r:.60}")
     return value
-
-
-def as_duration(name: str, value: Any) -> float:
-    seconds = value.total_seconds() if isinstance(value, datetime.timedelta) else value
-    if isinstance(value, str) and (match := re.fullmatch(r"(\d*\.?\d+) *([a-z]*)", value)):
-        seconds = float(match[1]) * _SECONDS.get(match[2], math.nan)
-    if not _is_finite(seconds) or seconds < 0:
-        raise SettingError(
-            f"{name} must be seconds, or a time such as '90s', '30m', '12h' or '7d', "
-            f"not {value!r:.60}"
-        )
-    return float(seconds)
 
 
 def _listed(value: Any) -> list[Any]:

@@ -167,6 +167,10 @@ class Sequences:
             alone.names = None if self.names is None else self.names[number : number + 1]
             yield alone
 
+    def is_label(self) -> Array:
+        """For each code, whether it is neither a gap nor `END`."""
+        return (self.codes != GAP) & (self.codes < len(self.alphabet.labels))
+
     def is_repeat(self) -> Array:
         """For each code, whether it is the same event as the one before it."""
         repeats = (np.diff(self.codes, prepend=GAP) == 0) & (self.codes != GAP)
@@ -242,13 +246,13 @@ class Sequences:
 
     def _append_ends(self, is_finished: Array) -> None:
         self.alphabet = replace(self.alphabet, ends=True)
-        end, stops = len(self.alphabet) - 1, self.offsets[1:]
+        end, stops = len(self.alphabet.labels), self.offsets[1:]
         lacks_end, filled = is_finished.copy(), np.diff(self.offsets) > 0
         lacks_end[filled] &= self.codes[stops[filled] - 1] != end
         self._insert(end, lacks_end, stops[lacks_end], time_from=stops[lacks_end] - 1)
 
     def _check_ends(self) -> None:
         if self.alphabet.ends:
-            after_ends = np.flatnonzero(self.codes == len(self.alphabet) - 1) + 1
+            after_ends = np.flatnonzero(self.codes == self.alphabet.end) + 1
             if not np.isin(after_ends, self.offsets).all():
                 raise DataError("END is followed by more events; start a new sequence after it")

@@ -29,9 +29,9 @@ from ensue.data.events import (
 )
 from ensue.data.formats.table import PADDING, Table
 from ensue.data.numbers import parse_numbers
-from ensue.data.paths import ARROWS, steps_in
-from ensue.data.recipe import Recipe, option
-from ensue.errors import DataError
+from ensue.data.paths import ARROWS, split_paths
+from ensue.data.recipe import Recipe
+from ensue.errors import DataError, option
 
 _ID_NAMES = {"id", "case", "case id", "case_id", "caseid"}
 
@@ -71,7 +71,7 @@ def _long(
     symbols = events.frame["symbol"]
     distinct = labels.categories.to_series() if symbols.dtype == labels else symbols.unique()
     distinct = distinct.cast(pl.String).str.strip_chars(PADDING)
-    if recipe.symbol is None and recipe.header is None and table.has_lone_guessed_header:
+    if recipe.symbol is None and recipe.header is None and table.is_one_text_column:
         doubts.check_lone_header(table.header[0], distinct, account)
     # Only the other cells can tell a gap from a blank row, or a label from a second header.
     is_odd = distinct.str.contains(f"^$|{RULER}").any() or events.names["symbol"] in distinct
@@ -149,7 +149,7 @@ def _paths(table: Table, roles: Roles, recipe: Recipe, account: Account) -> Even
     if recipe.count is None and "count" not in roles:
         spare = {table.header[p]: table.sample.to_series(p) for p in unused(table.header, roles)}
         doubts.note_unused_counts(spare, account)
-    split = partial(steps_in, recipe=recipe, account=account)
+    split = partial(split_paths, recipe=recipe, account=account)
     return _of_rows(table, roles, joined(roles["symbol"]), split, recipe, account)
 
 

@@ -9,15 +9,12 @@ import polars as pl
 from ensue.arrays import Floats, Integers
 from ensue.data.account import Account, RowError
 from ensue.data.dates import AmbiguousDatesError, alike, looks_like_date, parse_dates
-from ensue.data.numbers import SHORTENED, looks_numeric, parse_numbers
-from ensue.data.recipe import EPOCH_UNITS, Recipe, option
-from ensue.errors import DataError
+from ensue.data.moments import COMPACT, EPOCH_UNITS, MODERN, SERIAL_OF_1970, epoch_unit
+from ensue.data.numbers import MISSING, SHORTENED, looks_numeric, parse_numbers
+from ensue.data.recipe import Recipe
+from ensue.errors import DataError, option
 
-_MODERN = 315_532_800, 4_102_444_800  # 1980 and 2100, in seconds since 1970
-_SERIAL_DAYS = 29_221, 73_051  # the same years, as a spreadsheet counts
-_SERIAL_OF_1970 = 25_569
-_ABSENT = ["", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "null", "NULL", "None"]
-_COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by the number of digits
+_SERIAL_DAYS = 29_221, 73_051  # 1980 and 2100, as a spreadsheet counts
 
 
 def parse_times(column: pl.Series, files: Integers, recipe: Recipe, account: Account) -> pl.Series:
@@ -27,7 +24,7 @@ def parse_times(column: pl.Series, files: Integers, recipe: Recipe, account: Acc
     if column.dtype.is_numeric():
         return _from_numbers(parse_numbers(column, recipe, account), recipe, account)
     trimmed = pl.first().cast(pl.String).str.strip_chars()
-    trimmed = pl.when(~trimmed.is_in(_ABSENT)).then(trimmed)
+    trimmed = pl.when(~(trimmed.str.to_lowercase().is_in(MISSING))).then(trimmed)
     text = column.to_frame().lazy().select(trimmed).collect().to_series()
     parts: dict[int, pl.Series] = {}
     for may_wait in True, False:  # another file may settle the order of day and month
@@ -54,11 +51,6 @@ def as_seconds(times: pl.Series) -> Floats:
     if times.dtype.is_temporal():
         return times.cast(pl.Duration("ns")).to_physical().to_numpy() / 1e9
     return times.cast(pl.Float64).to_numpy()
-
-
-def epoch_unit(number: float) -> str | None:
-    """The unit in which a number is a date from 1980 to 2100, if there is one."""
-    return next((u for u, n in EPOCH_UNITS.items() if _MODERN[0] <= number / n <= _MODERN[1]), None)
 
 
 def holds_dates(column: pl.Series) -> bool:
@@ -95,7 +87,7 @@ def _from_numbers(numbers: pl.Series, recipe: Recipe, account: Account) -> pl.Se
     if unit == "number":
         return numbers
     if unit == "excel":
-        numbers, unit = ((numbers.cast(pl.Float64) - _SERIAL_OF_1970) * 86_400_000).round(), "ms"
+        numbers, unit = ((numbers.cast(pl.Float64) - SERIAL_OF_1970) * 86_400_000).round(), "ms"
     if unit not in EPOCH_UNITS:
         dated = Recipe(time_format=unit)
         return parse_dates(numbers.cast(pl.String), dated, account)
@@ -114,7 +106,7 @@ def _unit_of(numbers: pl.Series, recipe: Recipe, account: Account) -> str:
     unit = epoch_unit(middle)
     if unit:
         seconds = numbers.cast(pl.Float64) / EPOCH_UNITS[unit]
-        is_odd, is_near = ~seconds.is_between(*_MODERN), seconds.is_between(3e7, 4e10)
+        is_odd, is_near = ~seconds.is_between(*MODERN), seconds.is_between(3e7, 4e10)
         is_mixed = len(set(map(epoch_unit, extremes)) - {None}) > 1
         # They run on past the range, as a stopwatch's do; or they are seconds either way.
         if (is_odd & is_near).any() or (is_odd.any() and unit == "s" and not is_mixed):
@@ -141,7 +133,7 @@ def _unit_of(numbers: pl.Series, recipe: Recipe, account: Account) -> str:
 
 
 def _compact_format(numbers: pl.Series, n_digits: int) -> str | None:
-    if format := _COMPACT.get(n_digits):
+    if format := COMPACT.get(n_digits):
         dates = numbers.cast(pl.String).str.to_datetime(format, strict=False)
         return format if dates.count() == numbers.count() else None
     return None

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensue.arrays import Array, Integers, owners, running_total
+from ensue.arrays import Array, Integers, owners, running_total, seeded
 from ensue.data.encoding import factorize, relabel
 from ensue.data.sequences import Sequences
-from ensue.datasets.limits import seeded
 from ensue.datasets.mixing import Turns, take_turns
 from ensue.errors import SettingError, whole_number
 

@@ -1,14 +1,8 @@
-"""What every simulation checks."""
+"""The limit on the size of a simulation."""
 
-import numpy as np
-
-from ensue.errors import SettingError, whole_number
+from ensue.errors import SettingError
 
 MAX_EVENTS = 10**8
-
-
-def seeded(seed: int) -> np.random.Generator:
-    return np.random.default_rng(whole_number("seed", seed, 0))
 
 
 def check_size(n_events: int) -> None:

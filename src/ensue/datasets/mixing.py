@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensue.arrays import Array, Floats, Integers, owners, running_total
+from ensue.arrays import Array, Floats, Integers, owners, running_total, seeded
 from ensue.compiled import kernel
-from ensue.data.alphabet import GAP
 from ensue.data.sequences import Sequences
-from ensue.datasets.limits import check_size, seeded
+from ensue.datasets.limits import check_size
 from ensue.errors import fraction, whole_number
 
 
@@ -57,7 +56,7 @@ def add_noise(
     """
     log, random = Sequences(data), seeded(seed)
     n_labels = max(len(log.alphabet.labels), 1)
-    is_event = (log.codes != GAP) & (log.codes < len(log.alphabet.labels))
+    is_event = log.is_label()
 
     def struck(name: str, rate: float) -> Array:
         return is_event & (random.random(len(is_event)) < fraction(name, rate))

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensue.arrays import Codes, Integers
+from ensue.arrays import Codes, Integers, seeded
 from ensue.data.encoding import relabel
 from ensue.data.sequences import Sequences
-from ensue.datasets.limits import MAX_EVENTS, check_size, seeded
+from ensue.datasets.limits import MAX_EVENTS, check_size
 from ensue.errors import one_of, whole_number
 
 TICKS_PER_SECOND = 10
@@ -90,8 +90,6 @@ def _run(ticks: Codes, broken: dict[str, Mode], first: int, random: np.random.Ge
             onset = now
         dwell = max(round(random.gamma(mode.spread**-2, mode.ticks * mode.spread**2)), 1)
         ticks[now : now + dwell] = _BEHAVIOURS.index(mode.behaviour)
-        now, uniform = now + dwell, random.random()
-        for name, weight in mode.exits.items():  # noqa: B007
-            if (uniform := uniform - weight) < 0:
-                break
+        now += dwell
+        name = random.choice(list(mode.exits), p=list(mode.exits.values()))
     return onset

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ensue.arrays import Floats, Integers
+from ensue.arrays import Floats, Integers, seeded
 from ensue.compiled import helper, kernel, unsigned
 from ensue.counts.counts import MAX_ORDER
-from ensue.datasets.limits import MAX_EVENTS, seeded
+from ensue.datasets.limits import MAX_EVENTS
 from ensue.errors import DataError, whole_number
 from ensue.models.maxchain.model import MaxMarkovChain
 from ensue.parallel import SPAN, spans

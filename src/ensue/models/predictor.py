@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ensue.arrays import Codes, Floats, Integers, ragged_range, running_total
+from ensue.compiled import entry_point
 from ensue.data.alphabet import GAP, Alphabet, Label
 from ensue.data.sequences import Sequences
 from ensue.models.walker import BATCH, UNSHARED, WORK_ROWS, SparseRows, Walker
@@ -91,7 +92,7 @@ class Predictor:
         codes, starts, stops = histories.codes, histories.offsets[:-1], histories.offsets[1:]
         alphabet = histories.alphabet
         if alphabet.ends and len(codes):
-            stops = stops - ((stops > starts) & (codes[stops - 1] == len(alphabet) - 1))
+            stops = stops - ((stops > starts) & (codes[stops - 1] == alphabet.end))
         lengths = np.minimum(stops - starts, len(codes) if self.memory is None else self.memory)
         recoding = self.alphabet.recoding(Alphabet(alphabet.labels))
         symbols = recoding[codes[ragged_range(stops - lengths, lengths)]]
@@ -102,11 +103,22 @@ class Predictor:
         if type(history) is not list or set(map(type, history)) != {self.alphabet.kind}:
             return None
         codes = list(map(self.alphabet.index.get, history))
-        if None in codes:
-            return None
-        return self.moved(
-            self.start[None].copy(), np.array(codes, np.int32), np.array([0, len(codes)])
-        )
+        return None if None in codes else self.state_after(np.array(codes, np.int32))
+
+    def state_after(self, codes: Codes) -> Codes:
+        """As a batch of one state."""
+        return self.moved(self.start[None].copy(), codes, np.array([0, len(codes)]))
+
+    def past_gap(self, states: Codes) -> None:
+        """Move one state, in place, past a missing value."""
+        self.moved(states, np.array([GAP], np.int32), np.arange(2))
+
+    def observer(self) -> tuple[Callable[..., float], tuple[Any, ...]]:
+        """`observe(tables, states, *scratch, code)` moves one state and gives the code's bits."""
+        scratch = np.empty(1, np.int32), np.empty(1), np.empty((WORK_ROWS, 1), np.int64)
+        return entry_point(
+            self.walker.observe, self.tables, self.start[None].copy(), *scratch, 0
+        ), scratch
 
     def moved(self, states: Codes, symbols: Codes, offsets: Integers) -> Codes:
         """Move each state, in place, past its own run of symbols."""

@@ -15,7 +15,17 @@ import numpy as np
 
 from ensue.arrays import Array, Codes, Floats, Integers
 from ensue.compiled import kernel, signed, summing_kernel, unsigned
-from ensue.counts.trie import ABSENT, COUNT, REPEATS, Trie, build_trie, child, find, steps_of, tally
+from ensue.counts.trie import (
+    ABSENT,
+    COUNT,
+    REPEATS,
+    Trie,
+    build_trie,
+    child,
+    find,
+    step_range,
+    tally,
+)
 from ensue.counts.windows import Windows
 from ensue.data.alphabet import GAP, Alphabet
 
@@ -46,7 +56,7 @@ def tune(trie: Trie, windows: Windows, depth: int, alphabet: Alphabet) -> Floats
     rows, weights = _sample(windows.counts)
     evidence = np.zeros((depth + 1, 6, len(rows)))
     _gather(trie, windows.matrix(rows), evidence)
-    estimates = np.full((depth + 3, len(rows)), 1 / (len(alphabet) + (not alphabet.closed)))
+    estimates = np.full((depth + 3, len(rows)), 1 / alphabet.n_outcomes)
     gradient = np.empty((depth + 1, 3))
     position = np.tile(_PRIOR_CENTRE, (depth + 1, 1))
     stride, direction = np.full_like(position, 0.5), np.zeros_like(position)
@@ -68,11 +78,11 @@ def root_distributions(trie: Trie, parameters: Floats, alphabet: Alphabet) -> tu
     and as it stands alone. Each has one more place than there are symbols, for a new one.
     """
     discount, strength, repeat_discount = parameters[0]
-    n_symbols, is_open = len(alphabet), not alphabet.closed
-    n_steps = steps_of(trie, 0)[1]
+    n_symbols = len(alphabet)
+    n_steps = step_range(trie, 0)[1]
     counts, repeats = (np.diff(trie.totals[: n_steps + 1, column]) for column in (COUNT, REPEATS))
-    floor = np.full(n_symbols + 1, (strength + discount * n_steps) / (n_symbols + is_open))
-    floor[n_symbols] *= is_open
+    floor = np.full(n_symbols + 1, (strength + discount * n_steps) / alphabet.n_outcomes)
+    floor[n_symbols] *= not alphabet.closed
     backed_off, alone = (
         floor + np.bincount(trie.following[:n_steps], kept - discount, n_symbols + 1)
         for kept in (counts - repeat_discount * repeats, counts)
@@ -121,7 +131,7 @@ def _gather(trie: Trie, windows: Codes, evidence: Floats) -> None:
     for window in range(len(windows)):
         node = 0
         for length in range(len(evidence)):
-            start, stop = steps_of(trie, node)
+            start, stop = step_range(trie, node)
             step = find(trie.following, start, stop, windows[window, -1])
             count, repeats = tally(trie, step, step + 1)
             total, total_repeats = tally(trie, start, stop)

@@ -2,13 +2,9 @@
 
 from typing import Any, Protocol
 
-import numpy as np
-
-from ensue.compiled import entry_point
 from ensue.data.alphabet import END, GAP, Label
 from ensue.errors import whole_number
 from ensue.models.predictor import Predictor
-from ensue.models.walker import WORK_ROWS
 
 
 class Cursor(Protocol):
@@ -28,21 +24,20 @@ class Stream:
         self._predictor = predictor
         self._states = predictor.start[None].copy()
         self._codes = predictor.alphabet.index
-        batch_of_one = np.empty(1, np.int32), np.empty(1), np.empty((WORK_ROWS, 1), np.int64)
-        self._arguments = (predictor.tables, self._states, *batch_of_one)
-        self._observe = entry_point(predictor.walker.observe, *self._arguments, 0)
+        self._observe, scratch = predictor.observer()
+        self._arguments = (predictor.tables, self._states, *scratch)
 
     def observe(self, symbol: Label, time: Any = None) -> float:
         """Return a symbol's surprise in bits, and move past it.
 
-        A missing value is a gap, and costs 0 bits. `time` is for models that keep durations.
+        A missing value is a gap, and costs 0 bits. Only a stream that learns uses `time`.
         """
         try:
             code = self._codes[symbol]
         except (KeyError, TypeError):
             code = self._predictor.alphabet.code(symbol)
             if code == GAP:
-                self._predictor.moved(self._states, np.array([GAP], np.int32), np.arange(2))
+                self._predictor.past_gap(self._states)
                 return 0.0
         bits = self._observe(*self._arguments, code)
         if symbol is END:

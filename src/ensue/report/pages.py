@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 import ensue
 from ensue.analysis.comparing import BASELINE, Comparison, compare
 from ensue.analysis.findings import odd_steps
-from ensue.analysis.holdout import hold_out
 from ensue.arrays import row_sums
+from ensue.data.moments import are_dates
 from ensue.data.sequences import Sequences
 from ensue.errors import DataError
 from ensue.models.base import Model
@@ -39,7 +39,7 @@ def page(
     log = Sequences(data)
     part = _modelled_part(log)
     result = compare(part, orders=_ORDERS, progress=progress)
-    best, held_out = result.rows[0], hold_out(part, np.random.default_rng(0))
+    best, held_out = result.rows[0], result.holdout
     model = result.models[best["model"]]
     progress("drawing")
     flow = graph(log)
@@ -98,10 +98,9 @@ def _modelled_part(log: Sequences) -> Sequences:
 
 def _tiles(log: Sequences, result: Comparison) -> str:
     baseline = next(row for row in result.rows if row["model"] == BASELINE)
-    n_ends = int(np.count_nonzero(log.codes == len(log.alphabet.labels)))
     tiles = {
         "sequences": f"{len(log):,}",
-        "events": f"{log.n_events - n_ends:,}",
+        "events": f"{np.count_nonzero(log.is_label()):,}",
         "symbols": f"{len(log.alphabet.labels):,}",
         "next events guessed right": f"{result.rows[0]['top_1']:.0%}",
         "by the commonest symbol": f"{baseline['top_1']:.0%}",
@@ -111,10 +110,10 @@ def _tiles(log: Sequences, result: Comparison) -> str:
 
 
 def _account(log: Sequences) -> list[str]:
-    lengths = row_sums((log.codes >= 0) & (log.codes < len(log.alphabet.labels)), log.offsets)
+    lengths = row_sums(log.is_label(), log.offsets)
     story = f"A sequence has {lengths.min():,} to {lengths.max():,} events"
     story += f", with a median of {np.median(lengths):,g}."
-    if log.times is not None and 3e8 < log.times.min() <= log.times.max() < 2e11:
+    if log.times is not None and are_dates(log.times):
         first, last = (
             datetime.fromtimestamp(t, UTC).date() for t in (log.times.min(), log.times.max())
         )

@@ -10,6 +10,7 @@ from ensue.analysis.comparing import BASELINE, Comparison
 from ensue.arrays import Array, Floats, owners
 from ensue.counts.timings import entry_times
 from ensue.data.alphabet import GAP
+from ensue.data.moments import are_dates
 from ensue.data.sequences import Sequences
 from ensue.errors import DataError, SettingError, whole_number
 from ensue.models.base import Model, fitted
@@ -68,9 +69,8 @@ def dwells(data: Any, most: int = 12) -> Figure:
             for c in shown
         ]
     )
-    is_dated = log.times is not None and log.times.min() > 3e8
     unit = "events" if log.times is None else "time"
-    spell = spell_time if is_dated else "{:,.4g}".format
+    spell = spell_time if are_dates(log.times) else "{:,.4g}".format
     drawn = points.clip(points[points > 0].min() if points.any() else 1)  # a log scale has no 0
     figure, axes = _canvas(0.9 + 0.3 * len(shown))
     rows = np.arange(len(shown))
@@ -85,7 +85,7 @@ def dwells(data: Any, most: int = 12) -> Figure:
     if drawn.max() > 20 * drawn.min():
         axes.set_xscale("log")
         axes.xaxis.set_major_locator(LogLocator(subs=[1, 3]))
-        if is_dated:
+        if are_dates(log.times):
             axes.set_xticks(
                 [t for t in _CLOCK_TICKS if drawn.min() / 1.2 <= t <= drawn.max() * 1.2]
             )

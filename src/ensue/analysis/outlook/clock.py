@@ -17,7 +17,7 @@ class Clock:
     def __init__(self, timings: Timings) -> None:
         self._steps, self._means = timings.steps, timings.steps.means
         self._totals = running_total(self._steps.counts)
-        self._end = len(timings.alphabet) - 1 if timings.alphabet.ends else None
+        self._end = timings.alphabet.end
 
     def draw(
         self, before: Codes, after: Codes, ages: Floats, random: np.random.Generator

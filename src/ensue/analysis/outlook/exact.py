@@ -12,7 +12,7 @@ from ensue.analysis.outlook.answers import Estimate
 from ensue.analysis.outlook.graph import Graph
 from ensue.analysis.outlook.solving import solved
 from ensue.arrays import Array, Floats, Integers
-from ensue.models.durations import FUZZ
+from ensue.models.quantiles import FUZZ
 
 _MOST_WORK = 3e8  # matrix entries visited, in search of quantiles
 _SETTLED = 1e-10
@@ -21,7 +21,6 @@ _SETTLED = 1e-10
 class Passage(NamedTuple):
     """The way from a node to the first of some stops."""
 
-    first: Floats  # where the first step leads
     is_live: Array  # the nodes on the way, from which a stop can still be reached
     visits: Floats  # to each live node, and once to the start
     is_sure: bool
@@ -130,7 +129,7 @@ class Exact:
         visits = self._visits(first, is_live) + self._start
         if self._graph.has_hub:
             visits[-1] = 0
-        return Passage(first, is_live, visits, bool((is_live == is_on_way).all()))
+        return Passage(is_live, visits, bool((is_live == is_on_way).all()))
 
     def _visits(self, entries: Floats, is_inside: Array) -> Floats:
         """The expected visits to each node of a set, before it is left."""

@@ -102,8 +102,7 @@ def _steps_from(predictor: Predictor, states: Codes, room: int) -> Any:
 def _past(predictor: Predictor, states: Codes, codes: Codes) -> Codes:
     """Move each state past its own code."""
     predictor.moved(states, codes, np.arange(len(codes) + 1))
-    if predictor.alphabet.ends:
-        states[codes == len(predictor.alphabet) - 1] = predictor.start
+    states[codes == predictor.alphabet.end] = predictor.start
     return states
 
 

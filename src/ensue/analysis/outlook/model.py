@@ -16,12 +16,11 @@ from ensue.arrays import Codes, Floats
 from ensue.data.alphabet import END, GAP, Label
 from ensue.data.containers import is_sequence
 from ensue.data.examples import one_history
-from ensue.data.recipe import as_duration, option
+from ensue.data.moments import as_duration, seconds
 from ensue.data.sequences import Sequences
-from ensue.errors import DataError, SettingError, whole_number
-from ensue.models import durations
+from ensue.errors import DataError, SettingError, option, whole_number
 from ensue.models.base import Model, fitted
-from ensue.models.durations import QUANTILES
+from ensue.models.quantiles import QUANTILES, checked_quantiles
 
 MAX_AHEAD = 100_000
 
@@ -58,8 +57,8 @@ class Outlook:
         """
         log, stops = one_history(history), self._stops(until)
         solver = self._after_wait(log, waited, age)
-        found = self._chances(*solver.outcomes(sorted({*stops, self._end or stops[0]})))
-        if stops == [self._end] and self._key(log)[-1] == len(self._alphabet):
+        found = self._chances(*solver.outcomes(sorted({*stops, self._alphabet.end or stops[0]})))
+        if stops == [self._alphabet.end] and self._key(log)[-1] == len(self._alphabet):
             new = next(label for label in reversed(log[0]) if label is not END)
             found[new] = max(1 - sum(found.values()), 0)
         return Chances(sorted(found.items(), key=lambda each: -round(each[1], 12)), found.error)
@@ -79,8 +78,8 @@ class Outlook:
         ends is followed by a new one.
         """
         stops, solver = self._stops(until), self._after_wait(one_history(history), waited, age)
-        found = solver.steps(stops, durations.checked(quantiles))
-        if stops != [self._end]:
+        found = solver.steps(stops, checked_quantiles(quantiles))
+        if stops != [self._alphabet.end]:
             return found
         fewer = {p: n_steps - 1 for p, n_steps in found.quantiles.items()}
         return Estimate(found.mean - 1, fewer, found.error)
@@ -99,7 +98,7 @@ class Outlook:
         `age` is the time from its first event to its last. `Sequences` with times know it.
         """
         paths = self._timed(one_history(history), waited, age)
-        return paths.time(self._stops(until), durations.checked(quantiles))
+        return paths.time(self._stops(until), checked_quantiles(quantiles))
 
     def ahead(self, history: Any = (), n: int = 1) -> Chances:
         """The distribution of the nth next event. `END` stands for having ended by then."""
@@ -121,10 +120,6 @@ class Outlook:
         classes.sort(key=lambda each: each[0][0])
         recurrent = [Recurrent(symbols[codes].tolist(), period) for codes, period in classes]
         return Structure(recurrent, symbols[passing].tolist())
-
-    @property
-    def _end(self) -> int | None:
-        return len(self._alphabet) - 1 if self._alphabet.ends else None
 
     @cached_property
     def _graph(self) -> Graph | None:
@@ -151,7 +146,7 @@ class Outlook:
         if graph and graph.node(key) is None:
             graph = graph_of(self._predictor, key[None])
         if graph and (node := graph.node(key)) is not None:
-            return Exact(graph, node, len(self._alphabet), self._end)
+            return Exact(graph, node, len(self._alphabet), self._alphabet.end)
         return Simulated(self._predictor, key, *self._simulation)
 
     def _key(self, history: Any) -> Codes:
@@ -164,7 +159,7 @@ class Outlook:
 
     def _stops(self, until: Any) -> list[int]:
         labels = list(until) if is_sequence(until) else [until]
-        if END in labels and self._end is None:
+        if END in labels and self._alphabet.end is None:
             raise DataError(
                 f"the model knows no ends; fit it with {option('ends')}, or give {option('until')}"
             )
@@ -182,7 +177,7 @@ class Outlook:
 
 
 def _duration(name: str, value: Any) -> float:
-    return as_duration(name, value if isinstance(value, str) else durations.seconds(value))
+    return as_duration(name, value if isinstance(value, str) else seconds(value))
 
 
 def _age_of(history: Sequences) -> float:

@@ -11,7 +11,7 @@ from ensue.analysis.outlook.clock import Clock
 from ensue.arrays import Codes, Floats, Integers
 from ensue.models.predictor import Predictor
 
-_LONG_RUNS = 50  # paths for each of which a long run is one
+_PATHS_PER_LONG_RUN = 50
 
 
 class Stride(NamedTuple):
@@ -85,7 +85,7 @@ class Simulated:
 
     def shares(self) -> tuple[Floats, float]:
         """From the second halves of long runs."""
-        n_runs = max(self._n_paths // _LONG_RUNS, 2)
+        n_runs = max(self._n_paths // _PATHS_PER_LONG_RUN, 2)
         runs = np.array([stride.after for stride in self._strides([], self._horizon, n_runs)])
         codes, places = np.unique(late := runs[len(runs) // 2 :], return_inverse=True)
         shares = np.zeros((n_runs, len(codes)))

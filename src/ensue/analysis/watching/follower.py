@@ -48,24 +48,25 @@ class Follower:
     troubles: dict[Label, list[str]] = field(default_factory=dict)  # the open episodes
     is_troubled: bool = False  # in this visit
     regimes: dict[Label, Regime] = field(default_factory=dict)
+    _norms: Norms = field(init=False)
+    _states: Codes = field(init=False)
+    _code: int = field(init=False)  # of this visit
 
     def follow(self, norms: Norms) -> None:
         """Take up a model, where the latest runs lead in it."""
-        self._norms, predictor = norms, norms.predictor
+        self._norms = norms
         codes = np.array([norms.code(label) for label, _ in self.runs], np.int32)
         replay = codes.repeat([min(length, _LONGEST_REPLAY) for _, length in self.runs])
         if len(self.runs) == RUNS_KEPT:
             replay = np.insert(replay, 0, GAP)
-        self._states = predictor.moved(
-            predictor.start[None].copy(), replay, np.array([0, len(replay)])
-        )
+        self._states = norms.predictor.state_after(replay)
         self._code = int(codes[-1]) if len(codes) else GAP
 
     def observe(self, label: Label, time: float) -> list[Trouble]:
         norms = self._norms
         code, found = norms.code(label), []
         if code == GAP:
-            norms.predictor.moved(self._states, np.array([GAP], np.int32), np.arange(2))
+            norms.predictor.past_gap(self._states)
         elif code == self._code:
             bits = norms.observe(self._states, code)
             self.held += bits
@@ -84,13 +85,19 @@ class Follower:
         if code != self._code:
             self.is_whole = self._code != GAP
             self.held, self.entered, self.is_troubled, self._code = 0.0, time, False, code
-        self.latest = time if time == time else self.latest
-        if time == time:
-            earlier = self.at_stamp[-_MOST_TROUBLES:] if time == self.stamp else []
-            self.stamp, self.at_stamp = time, [*earlier, repr(label)]
+        self.note_time(label, time)
         if label is END:
             self.restart()
         return found
+
+    def note_time(self, label: Label, time: float) -> None:
+        if math.isnan(time):
+            return
+        if time != self.stamp:
+            self.stamp, self.at_stamp = time, []
+        self.latest, name = time, repr(label)
+        if name not in self.at_stamp and len(self.at_stamp) < MOST_SYMBOLS:
+            self.at_stamp.append(name)
 
     def restart(self) -> None:
         """Begin a new sequence."""

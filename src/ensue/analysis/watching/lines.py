@@ -1,19 +1,15 @@
 """`LineReader`: from the lines of a live stream to events."""
 
-import contextlib
 import csv
 import json
-import re
 import unicodedata
-from datetime import datetime
 from typing import Any, NamedTuple
 
 from ensue.data.alphabet import END, Label
 from ensue.data.columns import USUAL_NAMES, fold
-from ensue.data.recipe import EPOCH_UNITS, Recipe
-from ensue.data.times import epoch_unit
+from ensue.data.moments import moment_of
+from ensue.data.recipe import Recipe
 from ensue.errors import DataError
-from ensue.models.durations import seconds
 from ensue.spreadsheets import unguarded
 
 _ROLES = ("sequence", "symbol", "time")
@@ -78,21 +74,6 @@ class LineReader:
         if len(cells) != len(roles):
             raise DataError(f"it has {len(cells)} cells, and not {len(roles) or '1 to 3'}")
         return {role: unguarded(cell) for role, cell in zip(roles, cells, strict=True)}
-
-
-def moment_of(text: str, format: str | None = None) -> float:
-    """One time: in a model's format, an ISO 8601 date, or a number."""
-    with contextlib.suppress(ValueError):
-        if format and "%" in format:
-            return seconds(datetime.strptime(text, format))
-    with contextlib.suppress(ValueError):
-        if not text.replace(".", "").isdecimal() or re.fullmatch(r"(19|20)\d{6}", text):
-            return seconds(datetime.fromisoformat(text))
-    try:
-        number = float(text)
-    except ValueError:
-        raise DataError(f"{text!r:.60} is no time; give a number, or an ISO 8601 date") from None
-    return seconds(number / EPOCH_UNITS.get(format or epoch_unit(number) or "s", 1))
 
 
 def _text(value: Any) -> Any:

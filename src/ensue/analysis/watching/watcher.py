@@ -12,12 +12,12 @@ from ensue.analysis.watching.follower import Follower, Trouble
 from ensue.analysis.watching.norms import Norms
 from ensue.atomic import FilePath
 from ensue.data.alphabet import END, Label, plain
+from ensue.data.moments import seconds
 from ensue.data.preparing import OTHER
 from ensue.data.recipe import Recipe
 from ensue.data.sequences import Sequences
 from ensue.errors import DataError, SettingError, fraction, whole_number
 from ensue.models.base import Model
-from ensue.models.durations import seconds
 
 _CLOCK_RESET = 3  # events in a row that go back in time, after which the later time was wrong
 _LESSON = 5000  # events that are learned together
@@ -53,6 +53,7 @@ class Watcher:
         self._max_robots = whole_number("max_robots", max_robots, 1)
         self._recipe = Recipe.of(model)
         self._kept = None if self._recipe.keep is None else set(map(str, self._recipe.keep))
+        self._finals = set(map(self._norms.alphabet.respell, self._recipe.final or ()))
         self._robots: OrderedDict[Hashable, Follower] = OrderedDict()
         self._heard: dict[Hashable, float] = {}  # when, by this machine's clock
         self._resumed: dict[Hashable, bool] = {}  # whether its input is being replayed
@@ -83,12 +84,12 @@ class Watcher:
         if moment == moment:  # which NaN is not
             self._heard[robot] = monotonic()
         if self._recipe.merge_repeats and follower.runs and follower.runs[-1][0] == label:
-            follower.latest = moment
+            follower.note_time(label, moment)
             return found + self._alarms(robot, follower.overdue(moment), moment)
         if self._learns:
             self._note(robot, label, is_first=not follower.runs)
         found += self._alarms(robot, follower.observe(label, moment), moment)
-        if label in (self._recipe.final or ()):
+        if label in self._finals:
             found += self.end(robot)
         if self._n_unlearned >= _LESSON:
             self.learn_now()

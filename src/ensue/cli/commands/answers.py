@@ -9,7 +9,8 @@ import ensue
 from ensue.cli import inputs
 from ensue.cli.inputs import Reading
 from ensue.cli.output import Printer, Record
-from ensue.cli.progress import cleaning_up_if_interrupted, note, working
+from ensue.cli.progress import note, working
+from ensue.cli.starting import start_numba
 from ensue.errors import DataError, SettingError
 from ensue.text import spell_time
 
@@ -26,7 +27,7 @@ def detect(
     reading: Reading,
     style: str,
 ) -> None:
-    inputs.start_numba()
+    start_numba()
     from ensue.analysis.monitoring import too_few
     from ensue.models.catalogue import model_class
 
@@ -79,7 +80,7 @@ def forecast(
     reading: Reading,
     style: str,
 ) -> None:
-    from ensue.data.recipe import as_duration
+    from ensue.data.moments import as_duration
 
     if files and (history or ahead is not None or long_run or waited != "0"):
         raise SettingError("--file goes with --now, and not with symbols, --waited or --ahead")
@@ -123,14 +124,13 @@ def forecast(
 
 def report(files: list[str], output: str, reading: Reading) -> None:
     inputs.check_output(output, files)
-    inputs.start_numba()
-    log = inputs.read_log(files, reading | ({"train": 0.8} if reading["discretize"] else {}))
+    start_numba()
+    log = inputs.read_to_compare(files, reading)
     with working("writing the report") as describe:
         page = ensue.report.page(
             log, title=", ".join(Path(file).name for file in files[:5]), progress=describe
         )
-    with cleaning_up_if_interrupted():
-        page.save(output)
+    page.save(output)
     print(output)
 
 
@@ -149,13 +149,13 @@ def _tells_open(model: Any, reading: Reading) -> bool:
 
 def _open_cases(log: "Sequences", now: str | None) -> Iterator[tuple[Any, "Sequences", float]]:
     """Each case that has no END, with the time since its last event."""
-    from ensue.analysis.watching.lines import moment_of
+    from ensue.data.moments import moment_of
 
     present = math.nan if log.times is None else log.times.max()
     if now is not None:
-        if not moment_of(now) >= present:
+        last, present = present, moment_of(now, (log.columns or {}).get("time_format"))
+        if not present >= last:
             raise SettingError("--now needs a file with times, and may not be before the last")
-        present = moment_of(now)
     for name, case in zip(inputs.names_of(log), log.apart(), strict=True):
         if case[0][-1:] != [ensue.END]:
             latest = present if case.times is None else case.times.max(initial=-math.inf)

@@ -9,7 +9,7 @@ import ensue
 from ensue.cli import inputs
 from ensue.cli.inputs import Reading
 from ensue.cli.output import Printer, write_events
-from ensue.cli.progress import cleaning_up_if_interrupted, working
+from ensue.cli.progress import working
 from ensue.errors import SettingError
 
 if TYPE_CHECKING:
@@ -24,8 +24,7 @@ def read(files: list[str], reading: Reading, output: str | None, style: str) -> 
     with working("reading"):
         log = ensue.read(files, **reading)
     if output:
-        with cleaning_up_if_interrupted():
-            write_events(log.to_frame(), output)
+        write_events(log.to_frame(), output)
     assert log.account
     printer, facts = Printer((), style), dict(vars(log.account))
     del facts["is_quiet"]
@@ -55,8 +54,7 @@ def simulate(
         frame = log.to_frame().with_columns(**extras)
         if kind == "blocksworld" or (real and given):
             frame = frame.with_columns(pair=_for_each_event(log, log.names))
-    with cleaning_up_if_interrupted():
-        write_events(frame, output)
+    write_events(frame, output)
 
 
 def reproduce(output: str, **options: Any) -> None:

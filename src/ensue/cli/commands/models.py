@@ -9,9 +9,11 @@ import ensue
 from ensue.cli import inputs
 from ensue.cli.inputs import Reading
 from ensue.cli.output import Printer, Record
-from ensue.cli.progress import cleaning_up_if_interrupted, note, working
+from ensue.cli.progress import note, working
+from ensue.cli.starting import cluster, start_numba
 from ensue.errors import DataError, SettingError, whole_number
 from ensue.models import KINDS
+from ensue.text import counted
 
 if TYPE_CHECKING:
     from ensue.models.base import Model
@@ -55,12 +57,12 @@ def fit(
             model.fit([0, 1, 0])  # loads the kernels meanwhile
         data = pending.result()
     if data is None:
-        with inputs.cluster(scheduler, workers) as client, working("counting"):
+        with cluster(scheduler, workers) as client, working("counting"):
             data = ensue.count(list(map(Path, files)), model.order, client=client, **reading)
     inputs.note_account(data)
     with working(f"fitting {data.account.events:,} events"):
         model.fit(data)
-    with working("saving"), cleaning_up_if_interrupted():
+    with working("saving"):
         model.save(output)
     if not getattr(model, "converged_", True):
         note("the fit did not converge; raise --max-iter")
@@ -163,9 +165,8 @@ def show(model_path: str, limit: int, part: str | None, style: str) -> None:
 def compare(
     files: list[str], reading: Reading, orders: list[int] | None, seed: int, style: str
 ) -> None:
-    inputs.start_numba()
-    # A series holds out its last fifth, which must not shape the cut points.
-    log = inputs.read_log(files, reading | ({"train": 0.8} if reading["discretize"] else {}))
+    start_numba()
+    log = inputs.read_to_compare(files, reading)
     with working("comparing") as describe:
         result = ensue.compare(log, seed=seed, orders=orders, progress=describe)
     printer = Printer((), style)
@@ -180,7 +181,7 @@ def compare(
 
 
 def _configured(kind: str, options: dict[str, Any]) -> "Model":
-    inputs.start_numba()
+    start_numba()
     from ensue.models.catalogue import model_class
 
     settings = {name: value for name, value in options.items() if value is not None}
@@ -211,8 +212,7 @@ def _fit_of(n_events: int, log_likelihood: float) -> Record:
 def deciding_event(model: "ensue.MaxMarkovChain", history: Any) -> str:
     why = model.explain(history)
     cause = "no earlier event" if why.lag is None else f"{why.symbol!r}, {why.lag} back,"
-    events = "1 event" if why.evidence == 1 else f"{why.evidence:,} events"
-    return f"{cause} decides, on the evidence of {events}"
+    return f"{cause} decides, on the evidence of {counted(why.evidence, 'event')}"
 
 
 def _sources(model: "ensue.Blend", history: Any) -> str:

@@ -6,6 +6,7 @@ import gzip
 import re
 import zipfile
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -58,7 +59,7 @@ def blaming(path: str) -> Iterator[None]:
 
 def is_made_of_lines(start: bytes, recipe: Recipe) -> bool:
     """Whether a file that starts so can be cut at any line feed outside quotes."""
-    is_xml = _XML.match(start.removeprefix(b"\xef\xbb\xbf")) and recipe.shape is None
+    is_xml = _XML.match(start.removeprefix(BOM_UTF8)) and recipe.shape is None
     is_binary = start.startswith((PARQUET, ZIP, OLD_EXCEL)) or b"\0" in start[:100]
     return not (is_xml or is_binary or (b"\r" in start and b"\n" not in start))
 
@@ -73,7 +74,7 @@ def _table(content: Content, recipe: Recipe, account: Account) -> Table:
 
         return read_workbook(content, recipe, account)
     content = as_utf8(content, recipe, account)
-    start = content.start(4096).removeprefix(b"\xef\xbb\xbf")
+    start = content.start(4096).removeprefix(BOM_UTF8)
     if recipe.shape in ("lines", "characters"):
         n_above = recipe.header or 0
         account.leave_out(content.path, range(1, n_above + 1), "the header, or above it")

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from ensue.data.account import Account
-from ensue.data.recipe import Recipe, option
-from ensue.errors import DataError
+from ensue.data.recipe import Recipe
+from ensue.errors import DataError, option
 
 MAX_LINE = 128 << 20  # bytes
 MAX_NESTING = 64
@@ -50,11 +50,12 @@ def opened(path: str) -> Content:
 
 def as_utf8(content: Content, recipe: Recipe, account: Account) -> Content:
     """Plain UTF-8 is left where it is, for Polars to read in place."""
-    if (plain := _if_plain_utf8(content)) and recipe.encoding in (None, "utf-8"):
+    if (plain := _if_plain_utf8(content, account)) and recipe.encoding in (None, "utf-8"):
         return plain
     raw, encoding = content.whole(), recipe.encoding
     if encoding is None:
         account.guess("encoding", encoding := recipe.habits.get("encoding") or _encoding_of(raw))
+        account.choose("encoding", encoding)
     try:
         return Content(content.path, text := raw.decode(encoding).encode(), b'"' in text)
     except (UnicodeError, LookupError) as error:
@@ -79,20 +80,24 @@ def _encoding_of(raw: bytes) -> str:
     return "utf-8" if is_mixed else guess.encoding.replace("_", "-")
 
 
-def _if_plain_utf8(content: Content) -> Content | None:
-    decoder, has_quotes = codecs.getincrementaldecoder("utf-8")(), False
+def _if_plain_utf8(content: Content, account: Account) -> Content | None:
+    decoder, has_quotes, is_ascii = codecs.getincrementaldecoder("utf-8")(), False, True
     with content.open() as file:
         try:
             for block in _blocks(file):
                 has_quotes = has_quotes or b'"' in block
                 if decoder.getstate()[0] or not block.isascii():
                     decoder.decode(block)
+                    is_ascii = False
             decoder.decode(b"", final=True)
         except UnicodeDecodeError:
             return None
     start = content.start(4096)
-    is_utf16 = start.count(0) > len(start) // 8  # without its mark, that is valid UTF-8 too
-    return None if is_utf16 else content._replace(has_quotes=has_quotes)
+    if start.count(0) > len(start) // 8:  # UTF-16 without its mark is valid UTF-8 too
+        return None
+    if not is_ascii:
+        account.choose("encoding", "utf-8")
+    return content._replace(has_quotes=has_quotes)
 
 
 def _blocks(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:

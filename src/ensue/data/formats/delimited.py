@@ -18,8 +18,8 @@ from ensue.data.columns import fold, wanted_names
 from ensue.data.formats.content import MAX_LINE, Content
 from ensue.data.formats.layout import ROWS_SEEN, Layout, Row, find_layout
 from ensue.data.formats.table import Head, Table
-from ensue.data.recipe import Recipe, option
-from ensue.errors import DataError
+from ensue.data.recipe import Recipe
+from ensue.errors import DataError, option
 
 MAX_COLUMNS = 100_000
 _SEPARATORS = ",;\t|"
@@ -65,11 +65,10 @@ def read_delimited(content: Content, recipe: Recipe, account: Account) -> Table:
         layout.header,
         cells,
         place,
-        "line",
-        True,
-        layout.aliases,
-        quoting,
-        head,
+        is_text=True,
+        aliases=layout.aliases,
+        quoting=quoting,
+        head=head,
         reread=reread,
     )
     # For the first rows, Polars would read far ahead.
@@ -136,7 +135,9 @@ def _read_slowly(content: Content, separator: str, layout: Layout) -> Table:
     cells = pl.concat([*frames, _frame([], width)], how="diagonal").lazy()
     header = layout.header + [str(n + 1) for n in range(len(layout.header), width)]
     place = np.array(lines, np.int64).take
-    return Table(content.path, header, cells, place, "line", True, layout.aliases, separator)
+    return Table(
+        content.path, header, cells, place, is_text=True, aliases=layout.aliases, quoting=separator
+    )
 
 
 def _some(records: Iterator[tuple[int, Row]], n_cells: int = 1 << 16) -> list[tuple[int, Row]]:

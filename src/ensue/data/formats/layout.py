@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from ensue.data.account import Account
 from ensue.data.columns import USUAL_NAMES, fold, wanted_names
 from ensue.data.dates import looks_like_date
-from ensue.data.recipe import Recipe, option
-from ensue.errors import DataError
+from ensue.data.recipe import Recipe
+from ensue.errors import DataError, option
 
 ROWS_SEEN = 100
 _MOST_TITLES = 50

@@ -1,5 +1,6 @@
 """`Table`: the rows of one file, whatever its format."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -37,6 +38,7 @@ class Table:
     aliases: dict[str, int] = field(default_factory=dict)  # names from further rows of the header
     quoting: str | None = None  # the separator, if it is CSV that has quotes
     head: Head | None = None
+    is_first: bool = True  # whether the file begins with it
     is_last: bool = True  # whether the file ends with it
     reread: Callable[[], "Table"] | None = None  # slowly, for a file that Polars cannot parse
 
@@ -45,7 +47,7 @@ class Table:
         return self.cells.head(_SAMPLE).collect()
 
     @property
-    def has_lone_guessed_header(self) -> bool:
+    def is_one_text_column(self) -> bool:
         return self.is_text and len(self.header) == 1
 
     def collect(self, account: Account, **columns: Any) -> pl.DataFrame:
@@ -82,5 +84,5 @@ class Table:
 
 def lines_of(content: Content) -> pl.DataFrame:
     """A row for each line, whichever way it ends."""
-    text = content.whole().removeprefix(b"\xef\xbb\xbf")
+    text = content.whole().removeprefix(BOM_UTF8)
     return pl.read_lines(text.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))

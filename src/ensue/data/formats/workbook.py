@@ -11,8 +11,8 @@ from ensue.data.columns import fold, wanted_names
 from ensue.data.formats.content import Content
 from ensue.data.formats.layout import ROWS_SEEN, find_layout
 from ensue.data.formats.table import Table
-from ensue.data.recipe import Recipe, option
-from ensue.errors import DataError
+from ensue.data.recipe import Recipe
+from ensue.errors import DataError, option
 
 MAX_CELLS = 100_000_000  # from the top left to the last row and column in use
 MAX_UNZIPPED = 2 << 30  # bytes
@@ -40,7 +40,13 @@ def read_workbook(content: Content, recipe: Recipe, account: Account) -> Table:
     layout = find_layout(content.path, rows, list(range(1, len(rows) + 1)), recipe, account)
     cells, first_line = sheets[name].lazy().slice(layout.first_row), layout.first_row + 1
     return Table(
-        content.path, layout.header, cells, lambda r: r + first_line, "row", True, layout.aliases
+        content.path,
+        layout.header,
+        cells,
+        lambda r: r + first_line,
+        unit="row",
+        is_text=True,
+        aliases=layout.aliases,
     )
 
 

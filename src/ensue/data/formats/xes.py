@@ -11,8 +11,8 @@ from ensue.data.account import Account
 from ensue.data.columns import fold, wanted_names
 from ensue.data.formats.content import MAX_NESTING, Content
 from ensue.data.formats.table import Table
-from ensue.data.recipe import Recipe, option
-from ensue.errors import DataError
+from ensue.data.recipe import Recipe
+from ensue.errors import DataError, option
 
 _NAME, _LIFECYCLE = "case:concept:name", "lifecycle:transition"
 _MOST_KEYS = 1000  # that are offered as columns, beyond those asked for
@@ -83,7 +83,8 @@ class _Log:
     def _end(self, name: str) -> None:
         if self._open.pop() == "trace" and len(self._open) == 1:
             events = self.events[self._first_event :]
-            self.empty_traces += [self._trace_line] * (not events)
+            if not events:
+                self.empty_traces.append(self._trace_line)
             title = self._trace.get(_NAME, "").strip() or f"a trace of {self._path}"
             self._names[title] += 1  # traces stay apart, even if their names are alike
             self._trace[_NAME] = title + f" ({self._names[title]})" * (self._names[title] > 1)

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ensue.arrays import seeded
 from ensue.data.sequences import Sequences
 from ensue.datasets.home import world
 from ensue.datasets.home.search import Planner
-from ensue.datasets.limits import seeded
 from ensue.errors import fraction, whole_number
 
 MAX_STEPS = 10**7
@@ -35,7 +35,7 @@ def household(n_steps: int = 28_174, stay: float = 0.95, seed: int = 0) -> House
     for _ in range(n_steps):
         is_distracted = random.random() >= stay
         while (is_done := not world.steps_left(state, tasks[goal])) or is_distracted:
-            for name in world.TASKS[names[goal]][0] * is_done:
+            for name in world.TASKS[names[goal]][0] if is_done else ():
                 place = random.integers(len(world.FURNITURE))
                 state[world.FIRST_OBJECT + world.OBJECTS.index(name)] = place
             goal, is_distracted = (goal + int(random.integers(1, len(tasks)))) % len(tasks), False

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from ensue.arrays import Codes, Floats
 from ensue.compiled import helper, kernel, prefetch, signed, unsigned
 from ensue.data.alphabet import START
+from ensue.models.ages import rounded
 from ensue.models.augmented import binomial
 from ensue.models.augmented.chances import chance_of
 from ensue.models.augmented.contexts import next_way
@@ -26,7 +27,6 @@ from ensue.models.augmented.ledger import (
 )
 from ensue.models.augmented.machine import Machine, credit_age, credit_exits
 from ensue.models.augmented.scouts import BLOCK, scout
-from ensue.models.durations import rounded
 from ensue.models.keyed import is_crowded
 from ensue.models.online import NEEDS_CARE
 

@@ -63,7 +63,7 @@ class AugmentedLearner(Learner):
         now["is_binomial"], now["keeps_ages"] = rules.is_binomial, rules.dwell == "learned"
         now["c"], now["max_states"] = rules.c, rules.max_states
         self._schedule()
-        self.machine = build(ledger, parameters, len(alphabet) + (not alphabet.closed))
+        self.machine = build(ledger, parameters, alphabet.n_outcomes)
         self._make_room()
 
     @classmethod

@@ -26,7 +26,7 @@ import numpy as np
 from ensue.arrays import Array, Codes, Floats
 from ensue.compiled import helper, signed, unsigned
 from ensue.data.alphabet import GAP, START
-from ensue.models.durations import rounded
+from ensue.models.ages import rounded
 from ensue.models.keyed import Table, add, append, f8, find, i4, i8, record, table_of
 
 # The first three ways, and their states. ROOT is never counted in: all others back off to it.

@@ -14,6 +14,7 @@ import numpy as np
 
 from ensue.arrays import Array, Floats, Integers
 from ensue.compiled import helper, kernel
+from ensue.models.ages import rounded
 from ensue.models.augmented.ledger import (
     AGE,
     EXACT_AGES,
@@ -25,7 +26,6 @@ from ensue.models.augmented.ledger import (
     rung_width,
     value_of,
 )
-from ensue.models.durations import rounded
 from ensue.models.keyed import (
     Table,
     add,

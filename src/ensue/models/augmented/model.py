@@ -9,18 +9,19 @@ import numpy as np
 from ensue.counts.steps import Steps
 from ensue.data.alphabet import GAP, Alphabet
 from ensue.data.examples import one_history
+from ensue.data.moments import seconds
 from ensue.errors import DataError, SettingError
-from ensue.models import durations
 from ensue.models.augmented import graph, stored
 from ensue.models.augmented.census import Census
 from ensue.models.augmented.learner import AugmentedLearner, Rules
 from ensue.models.augmented.ledger import INITIAL, UNKNOWN, duration_of
 from ensue.models.augmented.machine import n_free
 from ensue.models.augmented.reading import Reading, Record
-from ensue.models.durations import QUANTILES, Remaining
+from ensue.models.augmented.remaining import Remaining, Timed, events_left, time_left
 from ensue.models.file import Contents
 from ensue.models.online.model import OnlineModel
 from ensue.models.predictor import Predictor
+from ensue.models.quantiles import QUANTILES
 
 _FEW_VISITS = 10  # a state with fewer timed ones borrows those of its symbol
 
@@ -109,7 +110,7 @@ class AugmentedMarkovModel(OnlineModel[AugmentedLearner]):
         places = np.column_stack([np.full(len(ages), state), ages]).astype(np.int32)
         symbols = np.full(len(ages), machine.states["symbol"][state])
         stays = np.exp2(-predictor.measure(places, symbols, np.empty(len(ages))))
-        return durations.events_left(stays, quantiles)
+        return events_left(stays, quantiles)
 
     def remaining_time(
         self, history: Any, waited: Any = 0, quantiles: Iterable[float] = QUANTILES
@@ -118,7 +119,7 @@ class AugmentedMarkovModel(OnlineModel[AugmentedLearner]):
 
         Times are in seconds if they were dates, and otherwise in the data's own unit.
         """
-        if not (so_far := durations.seconds(waited)) >= 0:
+        if not (so_far := seconds(waited)) >= 0:
             raise SettingError(f"waited must be a duration of at least 0, not {waited!r}")
         census = self._census()
         cells = census.timed(_visit(census.predictor, history)[0], _FEW_VISITS)
@@ -129,8 +130,8 @@ class AugmentedMarkovModel(OnlineModel[AugmentedLearner]):
             )
         lengths = np.where(cells["finished"], cells["mean"], duration_of(cells["key"]))
         deviations = np.sqrt(cells["spread"] / cells["finished"].clip(1))
-        visits = durations.Timed(lengths, deviations, cells["count"], cells["finished"])
-        return durations.time_left(visits, so_far, quantiles)
+        visits = Timed(lengths, deviations, cells["count"], cells["finished"])
+        return time_left(visits, so_far, quantiles)
 
     def best_start_log_probability(self, sequence: Any) -> float:
         """The report's probability of a sequence (section 2.5.2), as a natural log.

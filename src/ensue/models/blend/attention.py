@@ -20,7 +20,7 @@ from ensue.models.blend.mixer import nudge
 from ensue.models.blend.place import FIRST_ID
 
 NAMES = ["one of the last 10 events, by lag", "one of the last 10 events"]
-BY_LAG, AT_ANY_LAG = range(2)
+BY_LAG = 0  # the first of the two kinds
 N_LAGS = 10
 N_ROWS = N_LAGS + 1  # for each symbol
 

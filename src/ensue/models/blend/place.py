@@ -9,7 +9,7 @@ import numpy as np
 
 from ensue.arrays import Codes
 from ensue.compiled import helper, signed
-from ensue.models.durations import rounded
+from ensue.models.ages import rounded
 
 NOTHING, AT_START, AFTER_GAP, NOVEL, FIRST_ID = range(5)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ensue.arrays import Codes, Floats, Integers
 from ensue.compiled import helper, kernel, prefetch, signed, unsigned
-from ensue.counts.trie import ABSENT, CHILDREN, STEPS, Trie, child, steps_of, tally
+from ensue.counts.trie import ABSENT, CHILDREN, STEPS, Trie, child, step_range, tally
 from ensue.data.alphabet import GAP
 from ensue.models.smoothing import DISCOUNT, LEAST, REPEAT_DISCOUNT, STRENGTH
 from ensue.models.walker import Walker, add_mass
@@ -31,7 +31,7 @@ def _kept(tables: Tables, start: int, stop: int, length: int, lags: Codes) -> fl
 @helper
 def _row(tables: Tables, node: int, length: int, lags: Codes) -> tuple[int, int, float, float]:
     """A node's run of steps, the mass that they keep, and the mass passed to a shorter context."""
-    start, stop = steps_of(tables.trie, node)
+    start, stop = step_range(tables.trie, node)
     discount, strength = tables.parameters[length, DISCOUNT], tables.parameters[length, STRENGTH]
     passed = strength + discount * (stop - start)
     return start, stop, _kept(tables, start, stop, length, lags), passed

@@ -18,9 +18,9 @@ from ensue.data.alphabet import (
     of_one_kind,
     plain,
 )
+from ensue.data.moments import seconds
 from ensue.errors import DataError, EnsueError, whole_number
 from ensue.models.base import Model
-from ensue.models.durations import seconds
 from ensue.models.online import NEEDS_CARE
 from ensue.models.online.learner import Learner
 

@@ -1,21 +1,14 @@
-"""How much longer something will last, in events or in real time, given how long it has."""
+"""How much longer a visit will last, in events or in real time, given how long it has."""
 
 import math
 from collections.abc import Callable, Iterable
-from datetime import UTC, date, datetime, timedelta
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ensue.arrays import Array, Floats
-from ensue.compiled import helper
-from ensue.data.alphabet import is_missing
-from ensue.errors import DataError, SettingError
+from ensue.models.quantiles import FUZZ, checked_quantiles
 
-QUANTILES = (0.1, 0.5, 0.9)
-
-FUZZ = 1 + 1e-9  # so that rounding does not push a quantile past a tie
 _EVENLY = math.sqrt(3) * np.arange(-15, 16, 2) / 16  # points with a deviation of about 1
 
 
@@ -33,33 +26,6 @@ class Timed(NamedTuple):
     deviation: Floats
     n_seen: Array
     n_finished: Array
-
-
-@helper
-def rounded(age: int, exact_below: int) -> int:
-    """An age without its low bits, so that each doubling has `exact_below / 2` values."""
-    shift = 0
-    while abs(age) >> shift >= exact_below:
-        shift += 1
-    return (abs(age) >> shift << shift) * (-1 if age < 0 else 1)
-
-
-def seconds(time: Any) -> float:
-    """A time or duration as files give them: a date without a zone is in UTC. Missing is NaN."""
-    if is_missing(time):
-        return math.nan
-    if isinstance(time, np.datetime64):
-        time = time - np.datetime64(0, "s")
-    if isinstance(time, np.timedelta64):
-        return float(time / np.timedelta64(1, "s"))
-    if isinstance(time, timedelta):
-        return time.total_seconds()
-    if isinstance(time, date):
-        moment = time if isinstance(time, datetime) else datetime(time.year, time.month, time.day)
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    if isinstance(time, Real) and not math.isinf(time):
-        return float(time)
-    raise DataError(f"a time must be a finite number, a date or a duration, not {time!r:.60}")
 
 
 def events_left(stays: Floats, quantiles: Iterable[float]) -> Remaining:
@@ -104,11 +70,6 @@ def time_left(visits: Timed, waited: float, quantiles: Iterable[float]) -> Remai
 
 
 def _remaining(mean: float, quantile: Callable[[float], float], quantiles: Any) -> Remaining:
-    return Remaining(float(mean), {p: quantile((1 - p) * FUZZ) for p in checked(quantiles)})
-
-
-def checked(quantiles: Any) -> list[float]:
-    chances: list[Any] = list(quantiles) if isinstance(quantiles, Iterable) else [quantiles]
-    if not all(isinstance(p, Real) and 0 < float(p) < 1 for p in chances):
-        raise SettingError(f"quantiles must be above 0 and below 1, not {quantiles!r:.60}")
-    return list(map(float, chances))
+    return Remaining(
+        float(mean), {p: quantile((1 - p) * FUZZ) for p in checked_quantiles(quantiles)}
+    )
