@@ -1,11 +1,17 @@
-"""Microseconds per event of every model's methods: `python benchmarks/costs.py EVENTS [KIND...]`.
+"""Microseconds per event of every method: `python benchmarks/costs.py EVENTS [KIND...]`.
 
-Calls that take one history or one event are timed per call.
+The kind `commands` times whole commands. Calls that take one history or one event are timed per
+call. Each row runs in a process of its own, for its peak memory.
 """
 
+import itertools
+import resource
+import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,54 +21,81 @@ import ensue
 from ensue.models import KINDS
 from ensue.models.catalogue import model_class
 
-
-def shapes(n_events):
-    """One long sequence or many short ones, of few integers or of many texts."""
-    for n_symbols, is_text in (20, False), (100_000, True):
-        events = synthetic(n_events, n_symbols)
-        labels = (
-            np.array([f"event {n}" for n in range(n_symbols)], object)[events]
-            if is_text
-            else events
-        )
-        kind = f"{n_symbols:,} {'texts' if is_text else 'integers'}"
-        yield f"{kind}, long", labels
-        yield f"{kind}, short", labels.reshape(-1, 10)
+SHAPES = list(itertools.product([(20, "integers"), (100_000, "texts")], ["long", "short"]))
 
 
-def calls(model, raw, path):
+def events_of(n_events, n_symbols, labels, length):
+    """One long sequence, or many of ten events."""
+    events = synthetic(n_events, n_symbols)
+    if labels == "texts":
+        events = np.array([f"event {n}" for n in range(n_symbols)], object)[events]
+    return events.reshape(-1, 10) if length == "short" else events
+
+
+def methods(kind, raw, folder):
     """Each call, and the number of events or calls that it stands for."""
-    log, few = ensue.Sequences(raw), raw.ravel()[:1000]
-    windows, history = raw.reshape(-1, 10)[:20_000], few[:20].tolist()
+    model, path = model_class(kind)(), folder / "model"
+    log, few = ensue.Sequences(raw), raw.ravel()[:1000].tolist()
+    windows, history, n_drawn = raw.reshape(-1, 10)[:20_000], few[:20], min(raw.size, 10**5)
     yield "encode", lambda: ensue.Sequences(raw), raw.size
     yield "fit", lambda: model.fit(log), raw.size
     yield "surprise", lambda: model.surprise(log), raw.size
-    yield "log_likelihood", lambda: model.log_likelihood(log), raw.size
-    yield "sample", lambda: model.sample(min(raw.size, 10**5), seed=0), min(raw.size, 10**5)
     yield "save", lambda: model.save(path), raw.size
     yield "load", lambda: ensue.load(path), raw.size
     yield "table", lambda: model.table(20), raw.size
+    yield "sample", lambda: model.sample(n_drawn, seed=0), n_drawn
     yield "predict_top", lambda: model.predict_top(windows), len(windows)
     yield "predict_proba", lambda: model.predict_proba(windows[:100]), 100
     yield "predict_next", lambda: [model.predict_next(history) for _ in range(50)], 50
-    yield "observe", lambda: list(map(model.stream().observe, few.tolist())), len(few)
-    yield "watch", lambda: list(map(ensue.Watcher(model).observe, few.tolist())), len(few)
+    for name, cursor in ("observe", model.stream()), ("watch", ensue.Watcher(model)):
+        list(map(cursor.observe, few))  # the first calls build what the later ones share
+        yield name, partial(list, map(cursor.observe, few)), len(few)
     yield "partial_fit", lambda: model.partial_fit(few), raw.size
 
 
-def costs(kind, raw, path):
-    for name, call, size in calls(model_class(kind)(), raw, path):
-        started = time.perf_counter()
-        call()
-        yield name, 1e6 * (time.perf_counter() - started) / size
+def commands(_, raw, folder):
+    """With a first-order chain, so that they show what surrounds a model."""
+    ensue.Sequences(raw).to_frame().write_csv(folder / "log.csv")
+    for command in (
+        "read log.csv -o plain.csv",
+        "fit log.csv --model chain -o model",
+        "score model log.csv --each",
+        "predict model --file log.csv",
+        "classify log.csv --model model",
+        f"sample model -n {raw.size}",
+        "show model",
+    ):
+        words = [sys.executable, "-m", "ensue", *command.split()]
+        work = partial(subprocess.run, words, cwd=folder, check=True, capture_output=True)
+        yield command.split()[0], work, raw.size
+
+
+def row(kind, n_events, shape):
+    calls, costs = commands if kind == "commands" else methods, {}
+    with tempfile.TemporaryDirectory() as folder:
+        for size in 1000, n_events:  # the first loads the kernels
+            for name, call, n in calls(kind, events_of(size, *shape), Path(folder)):
+                started = time.perf_counter()
+                call()
+                costs[name] = 1e6 * (time.perf_counter() - started) / n
+    whose = resource.RUSAGE_CHILDREN if kind == "commands" else resource.RUSAGE_SELF
+    peak = resource.getrusage(whose).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return costs | {"peak MB": peak / 1e6}
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        path, kinds = Path(folder) / "model", sys.argv[2:] or list(KINDS)
-        names = [dict(costs(kind, synthetic(1000, 20), path)) for kind in kinds][0]  # noqa: RUF015
-        print("| Model | Input |", " | ".join(names), "|\n| --- | --- |" + " --: |" * len(names))
-        for shape, raw in shapes(int(sys.argv[1])):
-            for kind in kinds:
-                cells = (f"{float(f'{cost:.2g}'):,g}" for _, cost in costs(kind, raw, path))
-                print(f"| {kind} | {shape} |", " | ".join(cells), "|", flush=True)
+    header = None
+    for kind, (alphabet, length) in itertools.product(sys.argv[2:] or KINDS, SHAPES):
+        with ProcessPoolExecutor(1) as pool:
+            costs = pool.submit(row, kind, int(sys.argv[1]), (*alphabet, length)).result()
+        if list(costs) != header:
+            header = list(costs)
+            print("\n| Model | Input |", " | ".join(header), "|")
+            print("| --- | --- |" + " --: |" * len(header))
+        cells = (f"{float(f'{cost:.2g}'):,g}" for cost in costs.values())
+        print(
+            "| {} | {:,} {}, {} |".format(kind, *alphabet, length),
+            " | ".join(cells),
+            "|",
+            flush=True,
+        )

@@ -163,7 +163,7 @@ def test_another_thread_may_save_while_a_stream_learns(make):
 def test_memory_does_not_grow_with_the_stream():
     process = RandomProcess(5, 2, loops=True)
     ledgers = (
-        AugmentedMarkovModel().fit(process.run(n))._read().learner.ledger
+        AugmentedMarkovModel().fit(process.run(n))._census().learner.ledger
         for n in (500_000, 5_000_000)
     )
     fewer, more = (len(ledger.cells.filled) for ledger in ledgers)

@@ -1,8 +1,12 @@
 """Records as a table of text, for a person."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from itertools import repeat
 from typing import Any
+
+Columns = dict[str, list[Any]]
 
 
 def cell(column: str, value: Any) -> str:
@@ -16,18 +20,28 @@ def cell(column: str, value: Any) -> str:
     return f"{value:,.4f}" if abs(value) < 1e9 else f"{value:.4e}"
 
 
+def columns_of(records: list[dict[str, Any]]) -> Columns:
+    return {name: [row[name] for row in records] for name in (records[0] if records else ())}
+
+
+def spelled(values: list[Any], spell: Callable[[Any], Any]) -> Iterator[Any]:
+    """A long column mostly repeats its values."""
+    return map(lru_cache(1 << 16, typed=True)(spell), values)
+
+
 def table(
-    records: list[dict[str, Any]],
+    columns: Columns,
     spell: Callable[[str, Any], str] = cell,
     is_text: Callable[[str], bool] = lambda column: False,
-) -> str:
-    columns = []
-    for name in records[0]:
-        cells = [name.replace("_", " "), *(spell(name, row[name]) for row in records)]
-        is_number = not is_text(name) and not isinstance(records[0][name], str | bool)
+) -> Iterator[str]:
+    """The lines, with a header."""
+    padded = []
+    for name, values in columns.items():
+        cells = [name.replace("_", " "), *spelled(values, partial(spell, name))]
+        is_number = not is_text(name) and not isinstance(values[0], str | bool)
         width = max(map(len, cells))
-        columns.append([(str.rjust if is_number else str.ljust)(c, width) for c in cells])
-    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+        padded.append(map(str.rjust if is_number else str.ljust, cells, repeat(width)))
+    return map(str.rstrip, map("  ".join, zip(*padded, strict=True)))
 
 
 def html_table(

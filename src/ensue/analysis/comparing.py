@@ -20,7 +20,7 @@ from ensue.models.chain.model import MarkovChain
 from ensue.models.maxchain.model import MaxMarkovChain
 from ensue.models.mixture.model import MixtureTransition
 from ensue.models.windowed import WindowModel
-from ensue.text import cell, table
+from ensue.text import cell, columns_of, table
 
 ORDERS = (1, 2, 3, 4, 5)
 BASELINE = "most frequent symbol"
@@ -45,7 +45,9 @@ class Comparison:
     holdout: Holdout
 
     def __repr__(self) -> str:
-        return f"{self.held_out}\n\n{table(self.rows, _cell)}\n\n{self.verdict}"
+        return "\n".join(
+            [self.held_out, "", *table(columns_of(self.rows), _cell), "", self.verdict]
+        )
 
 
 def compare(

@@ -33,14 +33,20 @@ class Printer:
         print(json.dumps(self._plain(value), default=str))
 
     def records(self, records: list[Record]) -> None:
+        self.columns(text.columns_of(records))
+
+    def columns(self, columns: text.Columns) -> None:
+        is_filled = any(columns.values())
         if self.as_json:
-            self.json(records)
-        elif self.as_csv and records:
+            rows = zip(*(text.spelled(each, self._plain) for each in columns.values()), strict=True)
+            print(json.dumps([dict(zip(columns, row, strict=True)) for row in rows], default=str))
+        elif self.as_csv and is_filled:
+            cells = (text.spelled(each, self._csv_cell) for each in columns.values())
             writer = csv.writer(sys.stdout, lineterminator="\n")
-            writer.writerow(records[0])
-            writer.writerows([self._csv_cell(value) for value in row.values()] for row in records)
-        elif records:
-            print(text.table(records, self._cell, text.holds_labels))
+            writer.writerow(columns)
+            writer.writerows(zip(*cells, strict=True))
+        elif is_filled:
+            print("\n".join(text.table(columns, self._cell, text.holds_labels)))
 
     def facts(self, facts: Record) -> None:
         """One record, a line for each field."""

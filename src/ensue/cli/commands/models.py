@@ -97,14 +97,14 @@ def predict(
     log = inputs.read_log(files, reading | {"ends": False}, model)
     with working("predicting"):
         labels, probabilities = model.predict_top(log, top)
-    rows = zip(inputs.names_of(log), labels.tolist(), probabilities.tolist(), strict=True)
-    printer.records(
-        [
-            {"sequence": name, "rank": rank, "symbol": label, "probability": p}
-            for name, *likeliest in rows
-            for rank, (label, p) in enumerate(zip(*likeliest, strict=True), 1)
-            if p > 0
-        ]
+    names, (sequences, places) = inputs.names_of(log), probabilities.nonzero()
+    printer.columns(
+        {
+            "sequence": list(map(names.__getitem__, sequences.tolist())),
+            "rank": (places + 1).tolist(),
+            "symbol": labels[sequences, places].tolist(),
+            "probability": probabilities[sequences, places].tolist(),
+        }
     )
 
 

@@ -46,6 +46,13 @@ class _Ranked(NamedTuple):
     work: Integers  # one number: the postings visited
 
 
+class _Run(NamedTuple):
+    start: int
+    stop: int
+    floor: float
+    ceiling: float
+
+
 class _Climb:
     """Moves within a run of the ranking, whose levels must stay between its neighbours'."""
 
@@ -65,6 +72,9 @@ class _Climb:
         )
         self.places, self.floor, self.ceiling = range(len(ranking)), 0.0, 1.0
 
+    def _run(self) -> _Run:
+        return _Run(self.places.start, self.places.stop, float(self.floor), float(self.ceiling))
+
     def move(self, source: int, target: int) -> None:
         _move(self.evidence, self.ranked, source, target)
 
@@ -74,13 +84,7 @@ class _Climb:
 
     def value(self, to_beat: float = -np.inf) -> float:
         """The run's aligned score; or, if that cannot pass `to_beat`, a bound on it."""
-        ranked, causes = self.ranked, self.ranking[self.places.start : self.places.stop]
-        ranked.work[0] += _CALL
-        score, n_observed = _refresh(self.evidence, self.prior, ranked, causes)
-        if score <= to_beat:
-            return score
-        observed = ranked.observed[:n_observed]
-        return score - align(ranked.rows, observed, self.floor, self.ceiling, ranked.levels)
+        return _value(self.evidence, self.prior, self.ranked, self._run(), to_beat)
 
     def levels(self) -> Array:
         """The level at each place of the run, or NaN for a cause that decides nothing."""
@@ -106,14 +110,9 @@ class _Climb:
         for cause in itertools.cycle(self.causes()):
             if unmoved == len(self.places) or self.ranked.work[0] > budget:
                 break
-            here = best_place = self.place_of(cause)
-            unmoved += 1
-            for place in self.places:
-                self.move(here, place)
-                here = place
-                if (value := self.value(best + _GAIN)) > best + _GAIN:
-                    best, best_place, unmoved = value, place, 1
-            self.move(here, best_place)
+            here = self.place_of(cause)
+            value = _to_best_place(self.evidence, self.prior, self.ranked, self._run(), here, best)
+            best, unmoved = value, 1 if value > best else unmoved + 1
         return best
 
 
@@ -184,10 +183,25 @@ def _move(evidence: Evidence, ranked: _Ranked, source: int, target: int) -> None
 
 
 @kernel
-def _refresh(evidence: Evidence, prior: Prior, ranked: _Ranked, causes: Codes) -> tuple[float, int]:
-    """Bring some rows up to date. Returns their score, and how many have windows."""
+def _to_best_place(
+    evidence: Evidence, prior: Prior, ranked: _Ranked, run: _Run, here: int, best: float
+) -> float:
+    """Try one cause in each place of a run. Returns the value where it stays."""
+    best_place = here
+    for place in range(run.start, run.stop):
+        _move(evidence, ranked, here, place)
+        here, value = place, _value(evidence, prior, ranked, run, best + _GAIN)
+        if value > best + _GAIN:
+            best, best_place = value, place
+    _move(evidence, ranked, here, best_place)
+    return best
+
+
+@kernel
+def _value(evidence: Evidence, prior: Prior, ranked: _Ranked, run: _Run, to_beat: float) -> float:
     score, n_observed = 0.0, 0
-    for cause in causes:
+    ranked.work[0] += _CALL
+    for cause in ranked.ranking[run.start : run.stop]:
         if ranked.is_stale[cause]:
             windows = windows_of(evidence, cause)
             n_decided = select(windows, ranked.deciders, cause)
@@ -199,4 +213,7 @@ def _refresh(evidence: Evidence, prior: Prior, ranked: _Ranked, causes: Codes) -
             score += ranked.rows.scores[cause]
             ranked.observed[n_observed] = cause
             n_observed += 1
-    return score, n_observed
+    if score <= to_beat:
+        return score
+    observed = ranked.observed[:n_observed]
+    return score - align(ranked.rows, observed, run.floor, run.ceiling, ranked.levels)
