@@ -118,7 +118,9 @@ class Sequences:
         return len(self.offsets) - 1
 
     def __iter__(self) -> Iterator[list[Label]]:
-        return (self[number] for number in range(len(self)))
+        labels = np.append(self.alphabet.symbols.astype(object), np.array([None]))  # for GAP
+        for start, stop in itertools.pairwise(self.offsets.tolist()):
+            yield labels[self.codes[start:stop]].tolist()
 
     def __getitem__(self, key: Any) -> Any:
         """One sequence as a list of labels; or, for a slice, mask or list, `Sequences`."""

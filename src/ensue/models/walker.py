@@ -159,6 +159,8 @@ class Walker:
                         symbol = signed(touched[place])
                     else:
                         symbol = by_background[place - n_touched] if weight else place - n_touched
+                        if min(weight * tables.background[symbol] / known, 1.0) < best[0][0]:
+                            break  # the rest have no more
                     chance = (mass[symbol] + weight * tables.background[symbol]) / known
                     entry = (min(chance, 1.0), -symbol)
                     is_counted = place >= n_touched and mass[symbol] != 0
