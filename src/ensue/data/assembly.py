@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ensue.arrays import Array, Codes, Integers, owners
+from ensue.arrays import Array, Codes, Integers, owners, running_total
 from ensue.data.account import NO_ROWS, Account, RowError
 from ensue.data.alphabet import Alphabet, is_missing
 from ensue.data.discretizing import to_moves
@@ -30,22 +30,27 @@ def assemble(
     symbols, n_rows = columns["symbol"], len(columns["symbol"])
     if not n_rows:
         raise DataError(NO_ROWS)
-    (codes, alphabet), (group, names) = together(
+    (codes, alphabet), (runs, run_lengths, names) = together(
         lambda: _stand_ins(n_rows) if recipe.is_numeric else encode_column(symbols, number),
         lambda: (
             _by_first_appearance(columns["sequence"], number)
             if "sequence" in columns
-            else (np.zeros(n_rows, np.int32), None)
+            else (np.zeros(1, np.int32), np.array([n_rows]), None)
         ),
     )
     times = parse_times(columns["time"], files, recipe, account) if "time" in columns else None
     if times is not None and times.has_nulls():
         raise RowError(times.is_null().arg_true()[0], f"has no time; fill it in, or {_SKIP}")
-    if recipe.newest_first or recipe.habits.get("newest_first") or not _in_order(group, times):
-        order, group, seniority = _sorting(group, times, files, recipe, account)
-        codes, names = codes[order], None if names is None else names[seniority]
-        times = None if times is None else times.gather(order)
-    offsets = np.searchsorted(group, np.arange(group[-1] + 2, dtype=np.int32))
+    is_backwards = recipe.newest_first or recipe.habits.get("newest_first")
+    if runs[-1] + 1 == len(runs) and times is None and not is_backwards:  # each is one run
+        offsets = running_total(run_lengths)
+    else:
+        group = np.repeat(runs, run_lengths)
+        if is_backwards or not _in_order(group, times):
+            order, group, seniority = _sorting(group, times, files, recipe, account)
+            codes, names = codes[order], None if names is None else names[seniority]
+            times = None if times is None else times.gather(order)
+        offsets = np.searchsorted(group, np.arange(group[-1] + 2, dtype=np.int32))
     log = Sequences.from_codes(codes, offsets, alphabet)
     log.names = names
     if times is not None:
@@ -71,8 +76,8 @@ def _stand_ins(n_rows: int) -> Encoded:
 _SKIP = f"leave out such rows with {option('skip_incomplete')}"
 
 
-def _by_first_appearance(column: Any, number: Numbering) -> tuple[Codes, Array]:
-    """Each row's sequence, and the sequences' names."""
+def _by_first_appearance(column: Any, number: Numbering) -> tuple[Codes, Array, Array]:
+    """The sequence and length of each run of rows, and the sequences' names."""
     run_lengths = np.broadcast_to(1, len(column))
     if isinstance(column, pl.Series):  # a sequence's rows tend to be together
         changes = pl.first().ne_missing(pl.first().shift()).arg_true()
@@ -92,7 +97,7 @@ def _by_first_appearance(column: Any, number: Numbering) -> tuple[Codes, Array]:
         raise RowError(row, f"belongs to no sequence; fill in its sequence column, or {_SKIP}")
     table = np.zeros(len(names), np.int32)
     table[used] = np.arange(len(used))
-    return np.repeat(table[numbers], run_lengths), ordered
+    return table[numbers], run_lengths, ordered
 
 
 def _steps(group: Array, times: pl.Series) -> tuple[Array, Array, Array]:

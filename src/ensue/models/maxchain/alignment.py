@@ -119,7 +119,7 @@ def estimate_rows(
     n_rows = len(totals)
     rows = Rows(starts, np.diff(starts), weights.copy(), totals, np.zeros(0))
     pieces = spans(n_rows, n_rows * SPAN // len(weights) + 1)
-    in_parallel(lambda span: _sort_rows(rows, span.start, span.stop), pieces)
+    in_parallel(lambda span: _sort_rows(rows, span.start, min(span.stop, n_ranked)), pieces)
     solved = Levels.with_room(n_ranked)
     align(rows, np.arange(n_ranked, dtype=np.int32), 0.0, 1.0, solved)
     peaks = rows.weights[starts[:n_ranked]] / totals[:n_ranked]
