@@ -170,3 +170,11 @@ def test_importing_and_help_load_nothing_heavy():
     printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
     assert "predict" in printed
     assert printed.splitlines()[-1] == "[]"
+
+
+def test_the_account_as_json_has_only_its_public_parts(capsys):
+    Path("log").write_text("symbol,time\na,1\nb,2\n")
+    assert run(["read", "log", "--json"]) == 0
+    sizes = {"rows", "sequences", "events", "symbols", "gaps", "tied_times"}
+    notes = {"guesses", "left_out", "changes", "warnings", "options"}
+    assert json.loads(capsys.readouterr().out).keys() == sizes | notes

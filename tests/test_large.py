@@ -4,8 +4,6 @@ import gzip
 import io
 import os
 import signal
-import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import dask.dataframe
@@ -13,7 +11,7 @@ import numpy as np
 import polars as pl
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, WorkerPlugin
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -176,6 +174,23 @@ def test_numbers_of_any_width_are_one_type_and_text_is_another(client):
             ensue.count(["long", "text"], **options)
 
 
+def test_long_case_numbers_stay_apart_beside_floats():
+    pl.DataFrame({"sequence": [2**60 + 1, 2**60 + 2], "symbol": "a"}).write_parquet("long")
+    pl.DataFrame({"sequence": [3.0], "symbol": "a"}).write_parquet("float")
+    assert len(ensue.read(["long", "float"])) == 3
+
+
+def test_a_stopwatch_and_whole_files_that_run_backwards_are_counted(client):
+    pl.DataFrame({"symbol": [*"abc"] * 200, "time": np.arange(600) * 10**6}).write_csv("watch")
+    days = [f"day{n}" for n in range(3)]
+    for day, frame in zip(days, frame_of(180).iter_slices(60), strict=True):
+        frame.with_columns(sequence=day + pl.col("sequence")).reverse().write_csv(day)
+    for files in ["watch"], days:
+        truth = ensue.count(ensue.read(files), 2).to_dict()
+        for way in {}, {"client": client}:
+            assert ensue.count(files, 2, chunk_size=1000, **way).to_dict() == truth
+
+
 def test_an_entity_with_paths_in_several_parts_is_refused(client):
     Path("log").write_text("sequence,path\n" + "r1,a>b\n" * 40 + "r1,b>b\n" * 10)
     with pytest.raises(DataError, match="several parts"):
@@ -217,16 +232,19 @@ def test_blend_says_what_to_use_on_a_cluster(capsys):
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 def test_a_killed_worker_loses_and_repeats_nothing(client):
     frame_of(60_000, n_cases=5000).write_parquet("log")
-    victim, process = next(iter(client.run(os.getpid).items()))
+    grave = Path("killed").absolute()
 
-    def n_held(dask_worker):
-        return sum("_split" in str(key) or "getitem" in str(key) for key in dask_worker.data)
+    class Mortal(WorkerPlugin):
+        """The first worker to finish three parts dies, and their results with it."""
 
-    with ThreadPoolExecutor(1) as pool:
-        counting = pool.submit(ensue.count, "log", 3, client=client, chunk_size=50_000)
-        while not client.run(n_held, workers=[victim])[victim]:
-            assert not counting.done()
-            time.sleep(0.01)
-        os.kill(process, signal.SIGKILL)
-        assert not counting.done()
-        assert_same(counting.result(), ensue.count("log", 3))
+        n_finished = 0
+
+        def transition(self, key, start, finish, **_):
+            self.n_finished += "_split" in str(key) and (start, finish) == ("executing", "memory")
+            if self.n_finished == 3 and not grave.exists():
+                grave.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    client.register_plugin(Mortal())
+    assert_same(ensue.count("log", 3, client=client, chunk_size=50_000), ensue.count("log", 3))
+    assert grave.exists()

@@ -137,6 +137,12 @@ def test_a_live_time_is_what_a_file_would_give(text, format):
     assert event.time == ensue.read("log", time_format=format).times[0]
 
 
+def test_an_iso_date_is_understood_beside_the_models_format():
+    reader = LineReader(Recipe(time_format="%d/%m/%Y"), ["a"])
+    lines = b"a,05/01/2024", b"a,2024-01-05", b"a,20240105"
+    assert {reader.read(line).time for line in lines} == {1_704_412_800}
+
+
 def test_joining_a_running_robot_is_no_alarm():
     log = foraging_robot(3000, seed=3).log
     assert [

@@ -95,6 +95,7 @@ def _read(part: Any, job: Job, account: Account) -> Chunk:
     if not len(part):
         return Chunk(None, recipe, {}, "", False)
     log, recipe = read_frame(part, recipe, account)
+    account.choose("is_cut", "yes")
     return Chunk(log, recipe, {}, "the frame", False)
 
 

@@ -48,7 +48,7 @@ def note_types(chunk: Chunk, account: Account) -> None:
 
 def check_agreement(account: Account) -> None:
     """Each part makes its own guesses, so refuse those that one read might have made otherwise."""
-    if any(topic == "newest_first" for topic, _, _ in account.choices):
+    if {"newest_first", "is_cut"} <= {topic for topic, _, _ in account.choices}:
         raise DataError(
             f"the newest row seems to come first, and turning that round {NEEDS_ALL}, "
             "or give newest_first=False (--no-newest-first) to keep tied events as they stand"

@@ -54,7 +54,6 @@ def assemble(
     log = Sequences.from_codes(codes, offsets, alphabet)
     log.names = names
     if times is not None:
-        account.choose("time_format", "dates" if times.dtype.is_temporal() else "numbers")
         log.times = as_seconds(times)
         account.tied_times += int(np.count_nonzero(_steps(group, times)[1]))
     if recipe.is_numeric:

@@ -145,15 +145,25 @@ def _sequences_of(parts: list[Events], recipe: Recipe, account: Account) -> Sequ
 
 
 def _joined(parts: list[Events]) -> pl.DataFrame:
-    """The files' events together. Types that differ become text, unless all are numbers."""
+    """The files' events together. Columns that no one type holds become text."""
     first, frames = parts[0], [part.frame for part in parts]
     texts = [
         pl.col(role).cast(pl.List(pl.String) if dtype == pl.List else pl.String)
         for role, dtype in first.frame.schema.items()
-        if len(dtypes := {frame[role].dtype for frame in frames}) > 1
-        and not all(each.is_numeric() for each in dtypes)
+        if not _can_join([frame[role] for frame in frames])
     ]
     return pl.concat([frame.with_columns(texts) for frame in frames], how="vertical_relaxed")
+
+
+def _can_join(columns: list[pl.Series]) -> bool:
+    dtypes = {column.dtype for column in columns}
+    if len(dtypes) == 1 or all(dtype.is_integer() for dtype in dtypes):
+        return True
+    # A float holds only so many digits.
+    return all(dtype.is_numeric() for dtype in dtypes) and all(
+        column.dtype.is_float() or (column.cast(pl.Float64).abs() < 2**53).all()
+        for column in columns
+    )
 
 
 def _from_lists(columns: dict[str, pl.Series], number: Numbering) -> Sequences:

@@ -41,11 +41,12 @@ def seconds(time: Any) -> float:
 
 def moment_of(text: str, format: str | None = None) -> float:
     """A time as `read` takes it under a model's format; or an ISO 8601 date, or a number."""
-    if not format and re.fullmatch(r"(19|20)\d+", text):
-        format = COMPACT.get(len(text))
-    with contextlib.suppress(ValueError):
-        if format and "%" in format:
-            return seconds(datetime.strptime(text, format))
+    patterns = [format] if format and "%" in format else []
+    if (patterns or not format) and re.fullmatch(r"(19|20)\d+", text) and len(text) in COMPACT:
+        patterns.append(COMPACT[len(text)])
+    for pattern in patterns:
+        with contextlib.suppress(ValueError):
+            return seconds(datetime.strptime(text, pattern))
     with contextlib.suppress(ValueError):
         if not text.replace(".", "").isdecimal():
             return seconds(datetime.fromisoformat(text))

@@ -107,6 +107,8 @@ def events_in(piece: Piece, recipe: Recipe, labels: pl.Categorical, account: Acc
     except DataError as error:
         raise DataError(shifted(str(error))) from None
     account.guesses = own.guesses
+    if piece.lines_before:
+        account.choose("is_cut", "yes")
     account.choices |= {(topic, piece.path, value) for topic, _, value in own.choices}
     account.left_out += [part._replace(lines=part.lines + shift) for part in own.left_out]
     account.warnings += map(shifted, own.warnings)

@@ -20,6 +20,7 @@ _SERIAL_DAYS = 29_221, 73_051  # 1980 and 2100, as a spreadsheet counts
 def parse_times(column: pl.Series, files: Integers, recipe: Recipe, account: Account) -> pl.Series:
     """Numbers or dates. `files` are the offsets of parts that may differ in format."""
     if column.dtype.is_temporal():
+        account.choose("time_format", "dates")
         return column
     if column.dtype.is_numeric():
         return _from_numbers(parse_numbers(column, recipe, account), recipe, account)
@@ -70,6 +71,7 @@ def _from_text(text: pl.Series, recipe: Recipe, account: Account) -> pl.Series:
             raise DataError(
                 f"{first!r:.60} is no number, as time_format {recipe.time_format!r} says"
             )
+        account.choose("time_format", "dates")
         return parse_dates(text, recipe, account)
     if not recipe.time_format and text.head(100).str.contains(r"^\d\d?\.(19|20)\d\d$").all():
         raise DataError(
@@ -84,6 +86,7 @@ def _from_numbers(numbers: pl.Series, recipe: Recipe, account: Account) -> pl.Se
     if not numbers.count():
         return numbers
     unit = recipe.time_format or _unit_of(numbers, recipe, account)
+    account.choose("time_format", "number" if unit == "s" else unit)  # both keep the values
     if unit == "number":
         return numbers
     if unit == "excel":

@@ -27,7 +27,7 @@ def read(files: list[str], reading: Reading, output: str | None, style: str) -> 
         write_events(log.to_frame(), output)
     assert log.account
     printer, facts = Printer((), style), dict(vars(log.account))
-    del facts["is_quiet"]
+    del facts["is_quiet"], facts["choices"]
     facts["left_out"] = [p._asdict() | {"lines": p.lines.tolist()} for p in log.account.left_out]
     if printer.as_json:
         printer.json(facts | {"options": log.columns})
