@@ -8,7 +8,7 @@ import numpy as np
 
 from ensue.analysis.outlook.answers import Estimate
 from ensue.analysis.outlook.clock import Clock
-from ensue.arrays import Codes, Floats, Integers
+from ensue.arrays import Array, Codes, Floats, Integers
 from ensue.models.predictor import Predictor
 
 _PATHS_PER_LONG_RUN = 50
@@ -20,6 +20,7 @@ class Stride(NamedTuple):
     paths: Integers
     before: Codes
     after: Codes
+    is_done: Array  # whether it was a step to a stop
 
 
 class Wait(NamedTuple):
@@ -46,7 +47,7 @@ class Simulated:
         self._end = [self._n_symbols - 1] * predictor.alphabet.ends
         self._wait, self._first_times, self._weights = wait, np.zeros(n_paths), np.ones(n_paths)
         if wait:  # a long one makes slow first steps likelier, so each path gets a weight
-            _, before, after = next(self._strides([], 1))
+            _, before, after, _ = next(self._strides([], 1))
             ages, random = np.full(n_paths, wait.age), np.random.default_rng([seed, 1])
             drawn = wait.clock.draw_beyond(wait.waited, before, after, ages, random)
             self._first_times, self._weights = drawn
@@ -59,8 +60,7 @@ class Simulated:
 
     def outcomes(self, stops: list[int]) -> tuple[Floats, float]:
         found = np.full(self._n_paths, self._n_symbols + 1)
-        for paths, before, after in self._strides(stops, self._horizon):
-            is_done = np.isin(after, stops)
+        for paths, before, after, is_done in self._strides(stops, self._horizon):
             named = np.where(before < 0, after, before) if stops == self._end else after
             found[paths[is_done]] = named[is_done]
         chances, error = self._frequencies(found, self._n_symbols + 2)
@@ -69,7 +69,7 @@ class Simulated:
     def steps(self, stops: list[int], quantiles: list[float]) -> Estimate:
         lengths = np.full(self._n_paths, math.inf)
         for step, stride in enumerate(self._strides(stops, self._horizon), 1):
-            lengths[stride.paths[np.isin(stride.after, stops)]] = step
+            lengths[stride.paths[stride.is_done]] = step
         return _estimate(lengths, self._weights, quantiles)
 
     def time(self, stops: list[int], quantiles: list[float]) -> Estimate:
@@ -77,10 +77,10 @@ class Simulated:
         (clock, waited, age), random = self._wait, np.random.default_rng([self._seed, 2])
         age = 0 if waited and math.isnan(age) else age  # the wait is then a lower bound on it
         spent, is_done = self._first_times.copy(), np.zeros(self._n_paths, bool)
-        for step, (paths, before, after) in enumerate(self._strides(stops, self._horizon)):
+        for step, (paths, before, after, stopped) in enumerate(self._strides(stops, self._horizon)):
             if step:
                 spent[paths] += clock.draw(before, after, age + spent[paths], random)
-            is_done[paths] = np.isin(after, stops)
+            is_done[paths] = stopped
         return _estimate(np.where(is_done, spent - waited, math.inf), self._weights, quantiles)
 
     def shares(self) -> tuple[Floats, float]:
@@ -97,11 +97,13 @@ class Simulated:
         """After an `END` that is no stop, a new sequence begins."""
         random, paths = np.random.default_rng(self._seed), np.arange(n_paths or self._n_paths)
         states, before = np.tile(self._key[:-1], (len(paths), 1)), self._key[-1:].repeat(len(paths))
+        is_stop = np.zeros(self._n_symbols, bool)
+        is_stop[stops] = True
         for _ in range(most):
             after = self._predictor.draw(states, random)
-            yield Stride(paths, before, after)
-            states[np.isin(after, self._end)] = self._predictor.start
-            before, goes_on = after, ~np.isin(after, stops)
+            yield (stride := Stride(paths, before, after, is_stop[after]))
+            states[after == self._predictor.alphabet.end] = self._predictor.start
+            before, goes_on = after, ~stride.is_done
             if not goes_on.all():
                 paths, states, before = paths[goes_on], states[goes_on], after[goes_on]
                 if not len(paths):
