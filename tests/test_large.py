@@ -23,6 +23,7 @@ from ensue.errors import DataError
 OPTIONS = [
     {},
     {"ends": True, "alphabet": [*"abcd", "x\ny"]},
+    {"alphabet": [*"abcd", "x\ny", ensue.END]},
     {"final": ["a"], "keep": ["b", "c"]},
     {"session_gap": 2, "ends": True},
     {"session_gap": 1, "merge_repeats": True, "final": "b"},

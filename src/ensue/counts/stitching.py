@@ -75,7 +75,7 @@ class Stitcher:
         return [counts for part in parts for counts in self._closed(part, present)]
 
     def _closed(self, cases: Array, present: float) -> list[Counts]:
-        if self._alphabet is None or (end := self._alphabet.end) is None:
+        if not self._ends or self._alphabet is None or (end := self._alphabet.end) is None:
             return []
         is_over = cases["is_final"]
         if self._recipe.idle is not None:

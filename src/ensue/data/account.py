@@ -47,7 +47,7 @@ class Account:
         for name in "rows", "sequences", "gaps", "tied_times", "left_out", "warnings":
             setattr(self, name, getattr(self, name) + getattr(other, name))
         self.warnings = list(dict.fromkeys(self.warnings))
-        self.guesses, self.choices = other.guesses | self.guesses, other.choices | self.choices
+        self.guesses = other.guesses | self.guesses
 
     def choose(self, topic: str, value: str) -> None:
         self.choices.add((topic, "", value))

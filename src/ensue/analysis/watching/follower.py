@@ -170,10 +170,9 @@ class Follower:
                     "too_early", label, label, f"{label!r} was left after {lasted}"
                 )
         regime = _recalled(self.regimes, label, Regime)
-        was_changed = regime.is_changed
         change = regime.update(exit, chance, rank, self._norms.bits + 2)  # for the three bets
         others = (each.is_changed for each in self.regimes.values() if each is not regime)
-        if change and not was_changed and not any(others):
+        if change and not any(others):
             yield Trouble("regime_change", label, f"for some time, {label!r} {_CHANGES[change]}")
 
     def _expected(self, states: Codes, code: int, chance: float) -> Label | None:
